@@ -1,0 +1,1 @@
+"""Regularised learning problems from a spec, with checked answers."""

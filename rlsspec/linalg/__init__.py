@@ -1,0 +1,1 @@
+"""Matrices as the solvers and the certificate see them."""

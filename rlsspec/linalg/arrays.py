@@ -1,0 +1,39 @@
+"""Array types, and helpers that treat dense and sparse matrices alike."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Indices: TypeAlias = NDArray[np.intp]
+AnyMatrix: TypeAlias = Any  # a NumPy array or a SciPy sparse array
+Expression: TypeAlias = Any  # a CVXPY expression or constraint; CVXPY is imported only when needed
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def dense(matrix: AnyMatrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def inner(a: Array, b: Array) -> float:
+    """Σ a·b, where a may be a single number or one column standing for all of b's."""
+    if a.size == 1:
+        return a.item() * float(b.sum())
+    return float(np.vdot(a, b) if a.size == b.size else (a * b).sum())
+
+
+def norm(a: Array) -> float:
+    return float(np.vdot(a, a)) ** 0.5
+
+
+def column_norms(matrix: AnyMatrix) -> Array:
+    if isinstance(matrix, np.ndarray):
+        return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    return np.sqrt(np.asarray(matrix.power(2).sum(axis=0)).ravel())
+
+
+def reciprocal(a: Array) -> Array:
+    """1/a, and 0 where a is 0."""
+    return np.divide(1.0, a, out=np.zeros(a.shape), where=a != 0)

@@ -1,0 +1,1 @@
+"""The spec: one model for YAML and Python."""

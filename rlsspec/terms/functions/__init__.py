@@ -1,0 +1,1 @@
+"""The numerical functions f_k that terms are made of."""

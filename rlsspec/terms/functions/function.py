@@ -1,0 +1,104 @@
+"""The protocol of one f_k in the objective Σ f_k(A_k x)."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from rlsspec.linalg.arrays import Array, Expression, norm
+from rlsspec.linalg.operator import Operator
+
+Ability = Literal["cvxpy", "prox", "conjugate", "gradient", "curvature", "subgradient"]
+
+
+@dataclass(frozen=True)
+class Conic:
+    """A function in CVXPY: `weight·expression`, subject to `constraints`. The expression has a scale near 1."""
+
+    expression: Expression = 0.0
+    weight: float = 1.0
+    constraints: tuple[Expression, ...] = ()
+
+
+class Function(ABC):
+    """A function of a matrix z with one column for each target. It is never negative, and includes its lambda.
+
+    Only `value` is required. Solvers and the certificate ask what else it `can` do.
+    """
+
+    convex: bool = True
+    elementwise: ClassVar[bool] = False  # a sum over the entries of z, so each row may have its own unit
+
+    def can(self, ability: Ability) -> bool:
+        return getattr(type(self), ability) is not getattr(Function, ability)
+
+    @abstractmethod
+    def value(self, z: Array) -> float:
+        """f(z). A constraint counts 0 here, and reports through `violation`."""
+
+    def violation(self, z: Array, size: float) -> float:
+        """How far z lies outside the domain, relative to its scale. `size` is the scale of the terms summed into z."""
+        return 0.0
+
+    def with_strength(self, strength: float) -> "Function":
+        """This function, built at lambda 1, at another positive lambda."""
+        raise NotImplementedError
+
+    def cvxpy(self, z: Expression, unit: Array) -> Conic:
+        """f(unit·z), with the unit kept out of the cones. It has shape (1, 1), or a row for each of z's if `elementwise`."""
+        raise NotImplementedError
+
+    def prox(self, v: Array, step: float) -> Array:
+        """argmin over z of ‖z − v‖²/2 + step·f(z)."""
+        raise NotImplementedError
+
+    def gradient(self, z: Array) -> Array:
+        """For differentiable functions only."""
+        raise NotImplementedError
+
+    def curvature(self, z: Array) -> Array:
+        """The second derivative in each entry, or a diagonal that bounds the Hessian at z; broadcasts against z."""
+        raise NotImplementedError
+
+    def subgradient(self, z: Array) -> Array:
+        return self.gradient(z) if self.can("gradient") else np.zeros_like(z)
+
+    def conjugate(self, u: Array) -> float:
+        """f*(u), for a u that lies in the conjugate's domain."""
+        raise NotImplementedError
+
+    def clip_dual(self, u: Array) -> Array:
+        """A point of the conjugate's domain near u."""
+        return u
+
+    def dual_limit(self, u: Array) -> float:
+        """The largest t in [0, 1] that puts t·u in the conjugate's domain. The bound's validity rests on this."""
+        return 1.0
+
+    def dual_room(self, u: Array) -> Array:
+        """How far each entry of u can move either way, roughly; broadcasts against u.
+
+        It is 0 for an entry that must stay 0, and abs(u) for one that must keep its sign.
+        """
+        return np.full((1, 1), norm(u) / np.sqrt(u.size) or 1.0)
+
+    @property
+    def absorbs(self) -> bool:
+        """Whether 0 lies inside the conjugate's domain, so that any dual fits once it is scaled."""
+        return False
+
+
+@dataclass(frozen=True)
+class Block:
+    """One term f(A·w) of the objective."""
+
+    function: Function
+    operator: Operator | None = None  # None is the identity
+    on_predictions: bool = False  # f takes the predictions, intercept included, in place of A·w
+    label: str = ""  # the spec's words for it, such as "penalty[1] (tv)"
+
+    def apply(self, coef: Array, predictions: Array) -> Array:
+        if self.on_predictions:
+            return predictions
+        return coef if self.operator is None else self.operator.apply(coef)

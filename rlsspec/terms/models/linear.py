@@ -1,0 +1,10 @@
+from rlsspec.terms.model import Model
+
+
+class LinearModel(Model, name="linear"):
+    """f = x·w.
+
+    ```yaml
+    model: linear
+    ```
+    """

@@ -1,0 +1,1 @@
+"""The built-in penalties, one a file."""

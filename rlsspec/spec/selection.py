@@ -1,0 +1,94 @@
+"""The `select:` section of a spec, and the values that it searches."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from rlsspec.spec.plain import plain
+from rlsspec.terms.faults import InvalidSpec, WrongKind, faults_of, invalid, shown
+from rlsspec.terms.fields import list_form
+from rlsspec.terms.frozen import FrozenMap, freeze
+from rlsspec.terms.guards import Checked
+from rlsspec.terms.node import Node
+from rlsspec.terms.scalars import as_integer, as_number, as_path, unboxed
+from rlsspec.terms.sequences import Numbers, each, is_list
+
+MOST_GRID_VALUES = 1000
+
+
+def _as_lambdas(value: Any) -> tuple[float, ...]:
+    numbers = Numbers(least=0)
+    return tuple(numbers.array(value)) if is_list(value) else (numbers.one(value),)
+
+
+def _as_candidate(value: Any) -> Any:
+    # Text may turn out to be a file's path, so it remembers the spec's folder.
+    return as_path(value) if isinstance(value, str) and value else freeze(plain(value))
+
+
+def _as_grid(value: Any) -> FrozenMap:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise WrongKind("a map from keys to lists, such as {model.degree: [1, 2]}", value)
+    grid = {}
+    for key, candidates in value.items():
+        if not is_list(candidates) or len(candidates) == 0:
+            raise invalid(f"must be a list of values to try, not {shown(candidates)}.", key)
+        try:
+            grid[key] = each(_as_candidate, candidates)
+        except ValueError as error:
+            raise InvalidSpec(faults_of(error, key)) from None
+    if sum(map(len, grid.values())) > MOST_GRID_VALUES:
+        raise invalid(f"must list at most {MOST_GRID_VALUES:,} values in all.")
+    return FrozenMap(grid)
+
+
+def _as_label(value: Any) -> Any:
+    label = freeze(value)
+    if not isinstance(label, str | int):
+        return Numbers().one(as_number(label))
+    return label
+
+
+def _as_folds(value: Any) -> int | str | tuple[Any, ...]:
+    if is_list(value):
+        labels = each(_as_label, value)
+        if len(set(labels)) < 2:
+            raise invalid("must hold at least two different labels.")
+        return labels
+    if isinstance(value := unboxed(value), str):
+        return str(value)
+    if (count := as_integer(value)) < 2:
+        raise invalid(f"must be 2 or more, not {count}.")
+    return count
+
+
+_LAMBDA = {"type": "number", "minimum": 0}
+_LABELS = list_form({"type": ["string", "number", "boolean"]})
+Lambdas = Annotated[tuple[float, ...], Checked(_as_lambdas, {"anyOf": [list_form(_LAMBDA), _LAMBDA]})]
+Grid = Annotated[FrozenMap, Checked(_as_grid, {"type": "object", "additionalProperties": list_form({})})]
+Folds = Annotated[
+    int | str | tuple[Any, ...],
+    Checked(_as_folds, {"anyOf": [{"type": "integer", "minimum": 2}, {"type": "string"}, _LABELS]}),
+]
+ABOUT_LAMBDAS = "The values to try for the one marked auto. By default 100, evenly spaced in log from lambda_max down."
+ABOUT_GRID = "Other fields to search, each with its values, such as {model.degree: [1, 2]}."
+
+
+class Selection(Node):
+    """How the value marked auto is chosen."""
+
+    bare_key: ClassVar[str | None] = "method"
+
+    method: Literal["cv", "loo", "gcv", "aic", "bic", "evidence", "gull_mackay", "universal"] = Field(
+        "cv", description="What scores each value: cross-validation, or a criterion that needs no refitting."
+    )
+    folds: Folds = Field(
+        10, description="A number of shuffled folds, a fold label for each row, or a column of labels."
+    )
+    rule: Literal["min", "one_se"] = Field(
+        "min", description="min takes the best score; one_se, the strongest penalty within a standard error of it."
+    )
+    seed: int = Field(0, ge=0, description="Seeds the shuffling of rows into folds.")
+    lambdas: Lambdas | None = Field(None, description=ABOUT_LAMBDAS)
+    grid: Grid | None = Field(None, description=ABOUT_GRID)

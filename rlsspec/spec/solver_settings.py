@@ -1,0 +1,37 @@
+"""The `solver:` section of a spec, and the solvers' names."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from rlsspec.terms.faults import hint, shown
+from rlsspec.terms.fields import Count, Positive
+from rlsspec.terms.guards import Checked
+from rlsspec.terms.node import Node
+
+SOLVER_NAMES = (
+    "auto",
+    *("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip"),
+    *("closed_form", "coordinate_descent", "dual_qp", "dual_coordinate_descent"),
+    *("branch_and_bound", "forward", "backward"),
+    *("lars", "ista", "fista", "admm", "split_bregman", "saga", "svrg", "lbfgsb", "subgradient"),
+)
+
+
+def _as_solver_name(name: Any) -> str:
+    if not isinstance(name, str) or name not in SOLVER_NAMES:
+        raise ValueError(f"unknown solver {shown(name)}. {hint(name, SOLVER_NAMES)}")
+    return str(name)
+
+
+class SolverSettings(Node):
+    """Which solver runs, and when it stops."""
+
+    bare_key: ClassVar[str | None] = "type"
+
+    type: Annotated[str, Checked(_as_solver_name, {"enum": list(SOLVER_NAMES)})] = Field(
+        "auto", description="auto takes the fastest solver that suits, and falls back. A named solver runs alone."
+    )
+    tolerance: Positive | None = Field(None, description="The relative gap that counts as optimal. By default 1e-8.")
+    time_limit: float | None = Field(None, gt=0, description="Seconds after which the best point so far is returned.")
+    max_iterations: Count | None = Field(None, description="Iterations after which the best point so far is returned.")

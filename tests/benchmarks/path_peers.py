@@ -105,11 +105,11 @@ def celer(data, tol):
     return lambda: Answer(coefs.T)
 
 
-GLMNET = Peer("glmnet", "python-glmnet", glmnet, ladder(6, 20))
-ADELIE = Peer("adelie", "adelie", on_standardized(adelie), ladder(6, 20))
-ADELIE_COVARIANCE = Peer("adelie cov", "adelie", on_standardized(adelie_covariance), ladder(5, 20))
+GLMNET = Peer("glmnet", "python-glmnet", glmnet, ladder(4, 20))
+ADELIE = Peer("adelie", "adelie", on_standardized(adelie), ladder(4, 20))
+ADELIE_COVARIANCE = Peer("adelie cov", "adelie", on_standardized(adelie_covariance), ladder(3, 20))
 LASSO_PATH = Peer("lasso_path", "scikit-learn", on_standardized(lasso_path), ladder(2, 8))
 LARS_PATH = Peer("lars_path", "scikit-learn", on_standardized(lars_path))
 LASSO = Peer("Lasso", "scikit-learn", on_standardized(lasso), ladder(2, 8))
 SKGLM = Peer("skglm", "skglm", on_standardized(skglm), ladder(2, 12))
-CELER = Peer("celer", "celer", on_standardized(celer), ladder(2, 10))
+CELER = Peer("celer", "celer", on_standardized(celer), ladder(2, 14))

@@ -50,7 +50,7 @@ def main():
     outcomes = []
     for row in rows:
         outcomes.append(measure(row, options))
-        print(table.result_line(outcomes[-1], cached=options.ours_only), flush=True)
+        print(table.result_line(outcomes[-1], options), flush=True)
     notes = "\n".join(note for outcome in outcomes for note in table.notes(outcome))
     sizes = "" if options.scale == 1 else f", sizes multiplied by {options.scale:g}"
     for paragraph in filter(None, (notes, table.LEGEND, f"Seed {options.seed}{sizes}. {table.machine(outcomes)}")):

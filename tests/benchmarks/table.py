@@ -60,10 +60,10 @@ def fault(outcome):
     return f"objective worse by {outcome.excess(ours):.0e}" if outcome.excess(ours) > BAR else None
 
 
-def result_line(outcome, cached):
+def result_line(outcome, options):
     row, ours = outcome.row, outcome.ours
-    rivals = [outcome.fastest(bar) for bar in BARS]
-    peers = [peer_cell(run, cached) for run in rivals]
+    rivals = {bar: outcome.fastest(bar) for bar in BARS if options.all_peers or getattr(row, bar)}
+    peers = [peer_cell(rivals[bar], options.ours_only) if bar in rivals else "not timed" for bar in BARS]
     if ours is None:
         return line([row.title, "failed", "", *peers, "", "", "**no**"])
     accuracy = f"{max(ours['gap'], 0):.0e} (own {ours['own_gap']:.0e}), {ours['status']}"
@@ -71,8 +71,7 @@ def result_line(outcome, cached):
         figures, wordings, met = zip(*(assess(outcome, target) for target in row.targets), strict=True)
         verdict = "**no**" if False in met else "no peer time" if None in met else "yes"
     else:
-        ratios = zip(BARS, rivals, strict=True)
-        figures = [f"{run['seconds'] / ours['seconds']:.2f}× {bar}" for bar, run in ratios if run]
+        figures = [f"{run['seconds'] / ours['seconds']:.2f}× {bar}" for bar, run in rivals.items() if run]
         wordings, verdict = ["none"], ""
     if reason := fault(outcome):
         verdict = f"**no**: {reason}"

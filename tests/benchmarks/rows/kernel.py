@@ -95,7 +95,7 @@ def textbook_lapsvm(data, _):
 
 
 def row(name, title, make, peer, ratio):
-    return Row(name, title, make, fit, judge, tight=peer, targets=(Target("tight", ratio),))
+    return Row(name, title, make, fit, judge, loose=peer, tight=peer, targets=(Target("tight", ratio),))
 
 
 ROWS = [

@@ -18,7 +18,7 @@ SECONDS = 8
 CHILD = "import pickle, sys; sys.stdout.buffer.write(pickle.dumps(pickle.load(sys.stdin.buffer)()()))"
 
 
-def make(seed, scale, *, n, p, ratio, l0=0.01, l2=0.01):
+def make(seed, scale, *, n, p, ratio, l0=0.01, l2=0.05):
     rng = np.random.default_rng(seed)
     X = correlated_features(rng, scaled(n, scale), scaled(p, scale))
     X /= np.linalg.norm(X, axis=0)
@@ -73,7 +73,7 @@ ROWS = [
         EASY,
         name="l0-noisy",
         title="Proven l0 + ridge 200×100, noise as strong as the signal",
-        make=partial(make, n=200, p=100, ratio=1),
+        make=partial(make, n=200, p=100, ratio=1, l2=0.01),
         targets=(Target("seconds", SECONDS),),
     ),
     replace(

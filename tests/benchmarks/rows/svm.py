@@ -33,6 +33,7 @@ ROWS = [
         make,
         fit,
         judge_svm,
+        loose=REHLINE,
         tight=REHLINE,
         targets=(Target("tight", 4),),
         bound=svm_bound,

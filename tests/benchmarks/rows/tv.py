@@ -93,7 +93,16 @@ def clarabel_fused(data, tol):
 
 PROX_TV = Peer("prox_tv", "prox-tv", prox_tv_chain)
 ROWS = [
-    Row("tv-1d", "1-D TV, n = 10⁶", make_chain, fit_chain, judge_chain, PROX_TV, targets=(Target("loose", 0.7),)),
+    Row(
+        "tv-1d",
+        "1-D TV, n = 10⁶",
+        make_chain,
+        fit_chain,
+        judge_chain,
+        PROX_TV,
+        PROX_TV,
+        targets=(Target("loose", 0.7),),
+    ),
     Row(
         "tv-2d",
         "2-D TV 256×256, `tolerance=1e-6`",

@@ -2,8 +2,19 @@
 
 from rlsspec.spec.data_source import DataSource
 from rlsspec.spec.files import load, loads, parse_value
+from rlsspec.spec.schema import json_schema
 from rlsspec.spec.selection import Selection
 from rlsspec.spec.solver_settings import SOLVER_NAMES, SolverSettings
 from rlsspec.spec.spec import Spec
 
-__all__ = ["SOLVER_NAMES", "DataSource", "Selection", "SolverSettings", "Spec", "load", "loads", "parse_value"]
+__all__ = [
+    "SOLVER_NAMES",
+    "DataSource",
+    "Selection",
+    "SolverSettings",
+    "Spec",
+    "json_schema",
+    "load",
+    "loads",
+    "parse_value",
+]

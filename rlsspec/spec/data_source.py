@@ -37,21 +37,34 @@ class DataSource(Node):
 
     bare_key: ClassVar[str | None] = "path"
 
-    path: FilePath | None = Field(None, description="A CSV, TSV, Parquet, .npz or LIBSVM file, relative to the spec.")
-    target: Target | None = Field(None, description="The column to predict, or a list of them.")
-    features: Names | None = Field(None, description="The input columns. By default, all that have no other use.")
-    drop: Names = Field((), description="Columns to leave out of the inputs.")
-    categorical: Names = Field((), description="Columns to encode by level even though they hold numbers.")
-    weights: str | None = Field(None, description="The column of sample weights. Weight 2 counts a row twice.")
-    offset: str | None = Field(None, description="A column that is added to the prediction, with no coefficient.")
-    missing: Literal["error", "drop", "mean"] = Field(
-        "error", description="What an empty cell causes: an error, dropping its row, or filling in its column's mean."
+    path: FilePath | None = Field(
+        default=None, description="A CSV, TSV, Parquet, .npz or LIBSVM file, relative to the spec."
     )
-    delimiter: str | None = Field(None, min_length=1, description="What separates cells. By default it is detected.")
-    decimal: str | None = Field(None, min_length=1, description="The decimal mark, such as ','.")
-    thousands: str | None = Field(None, description="The mark between groups of digits, such as ','.")
-    encoding: str | None = Field(None, description="The file's text encoding, such as latin-1. By default UTF-8.")
-    skip: int | None = Field(None, ge=0, description="How many lines stand above the header. By default it is found.")
+    target: Target | None = Field(default=None, description="The column to predict, or a list of them.")
+    features: Names | None = Field(
+        default=None, description="The input columns. By default, all that have no other use."
+    )
+    drop: Names = Field(default=(), description="Columns to leave out of the inputs.")
+    categorical: Names = Field(default=(), description="Columns to encode by level even though they hold numbers.")
+    weights: str | None = Field(default=None, description="The column of sample weights. Weight 2 counts a row twice.")
+    offset: str | None = Field(
+        default=None, description="A column that is added to the prediction, with no coefficient."
+    )
+    missing: Literal["error", "drop", "mean"] = Field(
+        default="error",
+        description="What an empty cell causes: an error, dropping its row, or filling in its column's mean.",
+    )
+    delimiter: str | None = Field(
+        default=None, min_length=1, description="What separates cells. By default it is detected."
+    )
+    decimal: str | None = Field(default=None, min_length=1, description="The decimal mark, such as ','.")
+    thousands: str | None = Field(default=None, description="The mark between groups of digits, such as ','.")
+    encoding: str | None = Field(
+        default=None, description="The file's text encoding, such as latin-1. By default UTF-8."
+    )
+    skip: int | None = Field(
+        default=None, ge=0, description="How many lines stand above the header. By default it is found."
+    )
 
     @field_validator("target", "features")
     @classmethod

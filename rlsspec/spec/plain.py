@@ -51,4 +51,5 @@ def _plain_part(part: Node) -> Any:
             )
         fields = {"type": part.type_name, **fields}
     # A path alone would be terse too, but `data:` reads better with its key.
-    return fields[part.bare_key] if list(fields) == [part.bare_key] != ["path"] else fields
+    bare = list(fields) == [part.bare_key] and "path" not in fields
+    return next(iter(fields.values())) if bare else fields

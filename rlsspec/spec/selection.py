@@ -81,14 +81,15 @@ class Selection(Node):
     bare_key: ClassVar[str | None] = "method"
 
     method: Literal["cv", "loo", "gcv", "aic", "bic", "evidence", "gull_mackay", "universal"] = Field(
-        "cv", description="What scores each value: cross-validation, or a criterion that needs no refitting."
+        default="cv", description="What scores each value: cross-validation, or a criterion that needs no refitting."
     )
     folds: Folds = Field(
-        10, description="A number of shuffled folds, a fold label for each row, or a column of labels."
+        default=10, description="A number of shuffled folds, a fold label for each row, or a column of labels."
     )
     rule: Literal["min", "one_se"] = Field(
-        "min", description="min takes the best score; one_se, the strongest penalty within a standard error of it."
+        default="min",
+        description="min takes the best score; one_se, the strongest penalty within a standard error of it.",
     )
-    seed: int = Field(0, ge=0, description="Seeds the shuffling of rows into folds.")
-    lambdas: Lambdas | None = Field(None, description=ABOUT_LAMBDAS)
-    grid: Grid | None = Field(None, description=ABOUT_GRID)
+    seed: int = Field(default=0, ge=0, description="Seeds the shuffling of rows into folds.")
+    lambdas: Lambdas | None = Field(default=None, description=ABOUT_LAMBDAS)
+    grid: Grid | None = Field(default=None, description=ABOUT_GRID)

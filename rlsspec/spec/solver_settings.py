@@ -30,8 +30,15 @@ class SolverSettings(Node):
     bare_key: ClassVar[str | None] = "type"
 
     type: Annotated[str, Checked(_as_solver_name, {"enum": list(SOLVER_NAMES)})] = Field(
-        "auto", description="auto takes the fastest solver that suits, and falls back. A named solver runs alone."
+        default="auto",
+        description="auto takes the fastest solver that suits, and falls back. A named solver runs alone.",
     )
-    tolerance: Positive | None = Field(None, description="The relative gap that counts as optimal. By default 1e-8.")
-    time_limit: float | None = Field(None, gt=0, description="Seconds after which the best point so far is returned.")
-    max_iterations: Count | None = Field(None, description="Iterations after which the best point so far is returned.")
+    tolerance: Positive | None = Field(
+        default=None, description="The relative gap that counts as optimal. By default 1e-8."
+    )
+    time_limit: float | None = Field(
+        default=None, gt=0, description="Seconds after which the best point so far is returned."
+    )
+    max_iterations: Count | None = Field(
+        default=None, description="Iterations after which the best point so far is returned."
+    )

@@ -38,38 +38,44 @@ def _any_number_of(kind: type[Term]) -> Checked:
 class Spec(Node):
     """A regularised learning problem: minimise the mean loss plus the penalties, subject to the constraints."""
 
-    format: int = Field(FORMAT, ge=1, le=FORMAT, kw_only=True, description="The version of the spec format.")
-    name: str | None = Field(None, kw_only=True, description="A title for reports.")
+    format: int = Field(default=FORMAT, ge=1, le=FORMAT, kw_only=True, description="The version of the spec format.")
+    name: str | None = Field(default=None, kw_only=True, description="A title for reports.")
     data: DataSource | None = Field(
-        None, kw_only=True, description="The data. Python callers may pass X and y instead."
+        default=None, kw_only=True, description="The data. Python callers may pass X and y instead."
     )
     model: Model = Field(
         default_factory=cache(lambda: LinearModel()),
         kw_only=True,
         description="How a row of data becomes a prediction. By default linear.",
     )
-    intercept: bool = Field(True, kw_only=True, description="Whether to fit an intercept, which is never penalised.")
+    intercept: bool = Field(
+        default=True, kw_only=True, description="Whether to fit an intercept, which is never penalised."
+    )
     standardize: bool = Field(
-        False, kw_only=True, description="Whether penalties see each coefficient times its column's standard deviation."
+        default=False,
+        kw_only=True,
+        description="Whether penalties see each coefficient times its column's standard deviation.",
     )
     loss: Loss = Field(description="What a wrong prediction costs, such as half_squared.")
     task: Literal["regression", "classification"] | None = Field(
-        None, kw_only=True, description="Whether the target holds numbers or classes. By default the loss decides."
+        default=None,
+        kw_only=True,
+        description="Whether the target holds numbers or classes. By default the loss decides.",
     )
     penalty: Annotated[tuple[Penalty, ...], _any_number_of(Penalty)] = Field(
-        (), description="One penalty, or a list of them to add up."
+        default=(), description="One penalty, or a list of them to add up."
     )
     constraints: Annotated[tuple[Constraint, ...], _any_number_of(Constraint)] = Field(
-        (), description="One constraint on the coefficients, or a list of them."
+        default=(), description="One constraint on the coefficients, or a list of them."
     )
     solver: SolverSettings = Field(
         default_factory=cache(lambda: SolverSettings()),
         kw_only=True,
         description="A solver's name, or {type, tolerance, time_limit, max_iterations}. By default auto.",
     )
-    select: Selection | None = Field(None, kw_only=True, description="How the value marked auto is chosen.")
-    lambdas: Lambdas | None = Field(None, kw_only=True, description=ABOUT_LAMBDAS)
-    grid: Grid | None = Field(None, kw_only=True, description=ABOUT_GRID)
+    select: Selection | None = Field(default=None, kw_only=True, description="How the value marked auto is chosen.")
+    lambdas: Lambdas | None = Field(default=None, kw_only=True, description=ABOUT_LAMBDAS)
+    grid: Grid | None = Field(default=None, kw_only=True, description=ABOUT_GRID)
 
     def __init__(self, /, *args: Any, **fields: Any) -> None:
         # First and alone: a newer format's keys would otherwise be reported as slips.
@@ -145,7 +151,8 @@ class Spec(Node):
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A validated copy with changes such as {"penalty.lambda": 0.1, "penalty[1].factors.age": 0}.
 
-        `penalty.1.lambda` works too. Brackets hold a name that has dots. A new path is relative to the working directory.
+        `penalty.1.lambda` works too, and brackets hold a name that has dots.
+        A new path is relative to the working directory.
         """
         bare_keys = dict.fromkeys(keys_of(Spec)) | {"data": DataSource.bare_key, "select": Selection.bare_key}
         fields = {"penalty": (), "constraints": (), "model": self.model} | given_fields(self)

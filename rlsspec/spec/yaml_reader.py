@@ -22,6 +22,7 @@ _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true":
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_TOO_DEEP = f"lists and maps nest more than {MOST_DEPTH} deep, which is the limit. Flatten them."
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 
 Position = tuple[int, int]  # line and column, from 1
@@ -68,7 +69,9 @@ class Document:
         try:
             self._read_stream()
         except yaml.MarkedYAMLError as error:
-            raise Unreadable(_position(error.problem_mark), _syntax_advice(error)) from None
+            # The scanner looks ahead, so it may meet its own limit on nesting before ours is met.
+            advice = _TOO_DEEP if "nesting depth" in str(error.problem) else _syntax_advice(error)
+            raise Unreadable(_position(error.problem_mark), advice) from None
         except yaml.reader.ReaderError as error:
             before = source[: error.position]
             position = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
@@ -129,8 +132,7 @@ class Document:
         self._values += values
         self._deepest = max(self._deepest, depth)
         if depth > MOST_DEPTH:
-            text = f"lists and maps nest more than {MOST_DEPTH} deep, which is the limit. Flatten them."
-            raise Unreadable(_position(event.start_mark), text)
+            raise Unreadable(_position(event.start_mark), _TOO_DEEP)
         if self._values > MOST_VALUES:
             text = f"a spec may hold {MOST_VALUES:,} values. Move large matrices to files, and give their paths."
             raise Unreadable(_position(event.start_mark), text)

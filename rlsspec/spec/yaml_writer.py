@@ -1,5 +1,6 @@
 """Plain data as terse YAML that this library's reader, and any other, reads back exactly."""
 
+from io import StringIO
 from typing import Any
 
 import yaml
@@ -26,7 +27,7 @@ _Dumper.add_representer(str, _represent_text)
 
 def write_yaml(fields: dict[str, Any]) -> str:
     """One line for each top-level key, except that `data` has one for each of its keys, and a list for each term."""
-    root = _Dumper(None, default_flow_style=True, sort_keys=False).represent_data(fields)
+    root = _Dumper(StringIO(), default_flow_style=True, sort_keys=False).represent_data(fields)
     assert isinstance(root, yaml.MappingNode)
     root.flow_style = False
     for key, value in root.value:

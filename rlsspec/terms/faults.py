@@ -118,7 +118,7 @@ def shown(value: Any) -> str:
         return "so large a number"
     if shape := getattr(value, "shape", None):
         return f"an array of shape {shape}"
-    return reprlib.repr(value.item() if shape == () else value)
+    return str(value).lower() if shape == () else reprlib.repr(value)
 
 
 def hint(word: Any, known: Iterable[str]) -> str:

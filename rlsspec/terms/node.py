@@ -63,7 +63,8 @@ class Node(BaseModel):
 
     def __repr__(self) -> str:
         part, given = type(self), given_fields(self)
-        first = [repr(given.pop(key)) for key in _positional(part)[:1] if key in given and part.__name__ != "Spec"]
+        leading = list(keys_of(part))[:1]
+        first = [repr(given.pop(key)) for key in leading if key in _required(part) and key in _positional(part)]
         rest = [f"{keys_of(part)[key]}={value!r}" for key, value in given.items()]
         return f"{part.__name__}({', '.join(first + rest)})"
 
@@ -102,7 +103,10 @@ def build(expected: type[Part], value: Any) -> Part:
         return value
     named = issubclass(expected, Named)
     if expected.bare_key and (isinstance(value, str) or (named and isinstance(value, type))):
-        value = {expected.bare_key: value}
+        try:
+            return build(expected, {expected.bare_key: value})
+        except InvalidSpec as error:
+            raise InvalidSpec([fault._replace(place=()) for fault in error.faults]) from None
     if not isinstance(value, Mapping):
         kinds = f"a {expected.kind}'s name or {{type: name, …}}" if issubclass(expected, Named) else "a map of keys"
         raise WrongKind(kinds, value)

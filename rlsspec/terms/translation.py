@@ -23,7 +23,9 @@ def translate(error: ValidationError, given: Mapping[str, Any]) -> list[Fault]:
     """The faults in the values of one part's fields."""
     by_field: dict[Place, list[Any]] = {}
     for detail in error.errors(include_url=False):
-        if detail["type"] != "missing" or len(detail["loc"]) > 1:  # the part reports its own missing keys
+        # The part reports its own missing keys; and pydantic calls a list short when it has refused entries.
+        own = detail["type"] == "missing" and len(detail["loc"]) == 1
+        if not own and not (detail["type"] == "too_short" and len(detail["input"]) >= detail["ctx"]["min_length"]):
             by_field.setdefault(detail["loc"][:1], []).append(detail)
     faults = []
     for field, details in by_field.items():

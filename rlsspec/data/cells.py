@@ -30,6 +30,8 @@ class Notation:
     @classmethod
     def of(cls, decimal: str | None, thousands: str | None) -> "Notation":
         decimal = decimal or ("," if thousands == "." else ".")
+        if decimal not in (".", ","):
+            raise DataError(f"`decimal` is {decimal!r}. Give '.' or ','.")
         if decimal == thousands:
             raise DataError(f"`decimal` and `thousands` are both {decimal!r}. Give each its own character.")
         return cls(decimal, thousands or None)

@@ -17,6 +17,7 @@ Kind = Literal["number", "categorical", "identifier", "date", "mixed", "empty"]
 MOST_LEVELS = 1000
 FEW_LEVELS = 20
 _DRESSED_NUMBER = re.compile(r"\W{0,3}\d[\d.,'’\s]*([eEdD][+-]?\d+)?\W{0,3}")  # $5, 5%, (5), 1,5
+_UNIT = re.compile(r"(?!#.*[!?])(?!.*\d\.\d).+")  # anything but a spreadsheet's error or a spoilt decimal
 _WITH_UNIT = re.compile(r"([A-Z]{3} )?[+-]?\d[\d.,]*(?: ?([^\d.,]{1,8}))?")
 
 
@@ -121,9 +122,10 @@ class Column:
         at_fault = words[codes]
         row = int(np.argmax(at_fault))
         text = texts[codes[row]]
+        heads_the_numbers = at_fault.sum() == 1 < len(codes) and self.empty[:row].all()
         if keys := notation_keys(text):
-            fix = f"Set {', or '.join(keys)}."
-        elif self.rows_above is not None and at_fault.sum() == 1 < len(codes) and self.empty[:row].all():
+            fix, otherwise = f"Set {', or '.join(keys)}.", ""
+        elif self.rows_above is not None and heads_the_numbers and _UNIT.fullmatch(text):
             fix = f"If this row holds units, set `skip: {self.rows_above + row + 1}`; otherwise correct the cell."
         else:
             fix = "Write a plain number, or empty the cell and set `missing: drop` or `missing: mean`."

@@ -36,7 +36,7 @@ def read_delimited(
     notation = dialect.notation
     above = max(layout.end, (skip or 0) + layout.end - layout.start if (skip or 0) > layout.start else 0)
     header, is_header = layout.header, True
-    if not layout.named and all(c.lower() in NO_VALUE or notation.number(c) is not None for c in header):
+    if not layout.named and _is_data(header, notation, f"{name} line {layout.start + 1}"):
         if wanted and not isinstance(wanted, DefaultNames):
             raise DataError(f"{name} has no header with the column {wanted[0]!r}. Add a row of names above the data.")
         header, is_header = [f"x{j}" if cell else "" for j, cell in enumerate(header)], False
@@ -66,6 +66,18 @@ def read_delimited(
     return table
 
 
+def _is_data(cells: list[str], notation: Notation, place: str) -> bool:
+    """Whether a first row holds numbers. pandas heads unnamed columns 0, 1, 2, …, after a blank for its index."""
+    counting = [str(position) for position in range(len(cells))]
+    if len(cells) > 2 and cells == counting:
+        raise DataError(
+            f"{place}: 0, 1, 2, … may be a header or data. Give the columns names, or write the 0 as 0.0 if it is data."
+        )
+    if len(cells) > 1 and cells == ["", *counting[:-1]]:
+        return False
+    return all(cell.lower() in NO_VALUE or notation.number(cell) is not None for cell in cells)
+
+
 def _parse(body: str, layout: Layout, notation: Notation, name: str, above: int) -> list[Array]:
     """One array for each column: typed where every cell is plainly a number, else text."""
     import pandas as pd
@@ -73,6 +85,8 @@ def _parse(body: str, layout: Layout, notation: Notation, name: str, above: int)
     # A header of our own, wider than the rows, stops pandas from shifting or cutting the ones that end in a separator.
     first = layout.delimiter.join(f"c{position}" for position in range(layout.widest + 1))
     content = f"{first}\n{body}".encode()
+    # Before 3.1, pandas gets a float's last digit wrong unless asked; since then, asking is deprecated.
+    exact = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 
     def read(**options: Any) -> list[Array]:
         frame = pd.read_csv(
@@ -84,8 +98,8 @@ def _parse(body: str, layout: Layout, notation: Notation, name: str, above: int)
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
+            **exact,
             **options,
         )
         return frame_values(frame)

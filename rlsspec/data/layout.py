@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
 
-from rlsspec.data.cells import Notation
+from rlsspec.data.cells import PLAIN, Notation
 from rlsspec.errors import DataError
 from rlsspec.spec.data_source import DataSource
 
@@ -97,6 +97,8 @@ def _layout(lines: Sequence[str], delimiter: str, wanted: frozenset[str]) -> Lay
         if counts[index] >= usual or (counts[index] == usual - 1 > 0 and not rows[index][2][0])
     )
     index = next(full, candidates[0])
+    if not named:  # a short row of numbers is data with a gap, not a title
+        index = next((above for above in range(index) if PLAIN.number(rows[above][2][0]) is not None), index)
     start, end, header = rows[index]
     widths = [len(cells) for _, _, cells in rows[index:]]
     agreement = sum(counts[index] <= width <= len(header) + (len(header) > 1) for width in widths) / len(widths)

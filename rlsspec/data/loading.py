@@ -1,6 +1,7 @@
 """From a spec's `data:` section and a call's arguments to a Dataset."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -158,6 +159,9 @@ def _from_table(table: Table, request: _Request) -> Dataset:
     dataset = _assemble(target, request, table.rows, encoding, gaps)
     kept = table if dataset.table_rows is None else table.take(dataset.table_rows)
     encoding = replace(encoding, features=tuple(features), levels={name: kept[name].levels() for name in categoricals})
+    if len(set(encoding.names)) < len(encoding.names):
+        name = Counter(encoding.names).most_common(1)[0][0]
+        raise DataError(f"{name!r} names both a column and a categorical's level. Rename it, or list it in `drop`.")
     X = encode(kept, features, encoding.levels, request.drop_first)
     if not X.shape[1]:
         raise DataError(f"every feature of {table.origin} is a categorical with one level. Add a column that varies.")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rlsspec.data.arrays import as_matrix, check_finite, is_sparse
+from rlsspec.data.cells import PLAIN
 from rlsspec.data.features import encode
 from rlsspec.data.files import read_file
 from rlsspec.data.layout import Dialect
@@ -17,6 +18,12 @@ def read_matrix(path: Path) -> AnyMatrix:
     data = read_file(path, Dialect())
     if isinstance(data, Table):
         names = [name for index, name in enumerate(data.columns) if index or name not in data.doubts]
+        numeric = [PLAIN.number(name) is not None for name in names]
+        if any(numeric) and not all(numeric):
+            word = names[numeric.index(False)]
+            raise DataError(
+                f"{path.name}: the first row mixes numbers with {word!r}. Give only numbers, or only names."
+            )
         matrix = encode(data, names, {}, drop_first=False)
         check_finite(matrix, names, data.rows, fix="Fill it in.")
         return matrix

@@ -19,9 +19,9 @@ def kept_rows(
     if target.empty is None and missing == "error":
         return None, None
     dropped = np.zeros(len(target.values), dtype=bool)
-    labelled = ~dropped
+    labelled: Array = ~dropped
     if target.empty is not None:
-        labelled = ~target.empty.any(axis=1)
+        labelled = np.logical_not(target.empty.any(axis=1))
         if not labelled.any():
             raise DataError(f"no row has a value in {', '.join(map(repr, target.names))}. Fill in the target.")
         dropped = ~labelled & ~target.empty.all(axis=1) if unlabelled else ~labelled

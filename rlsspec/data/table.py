@@ -13,6 +13,8 @@ from rlsspec.data.names import POSITIONS, RowNames
 from rlsspec.errors import DataError, suggestion
 from rlsspec.linalg.arrays import Array, Indices
 
+_LIBRARIES = ("pandas", "polars")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -35,7 +37,8 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         if name not in self.columns:
-            raise DataError(f"{self.origin} has no column {name!r}. {suggestion(name, self.columns)}")
+            word = next((known for known in self.columns if known.casefold() == name.casefold()), name)
+            raise DataError(f"{self.origin} has no column {name!r}. {suggestion(word, self.columns)}")
         if name in self.repeated:
             raise DataError(f"{self.origin} has several columns called {name!r}. Rename them, or list it in `drop`.")
         return self.columns[name]
@@ -64,9 +67,6 @@ def _library(data: Any) -> str:
     return next((name for kind in type(data).__mro__ if (name := kind.__module__.split(".")[0]) in _LIBRARIES), "")
 
 
-_LIBRARIES = ("pandas", "polars")
-
-
 def is_frame(data: Any) -> bool:
     return not isinstance(data, np.ndarray) and bool(_library(data)) and hasattr(type(data), "columns")
 
@@ -84,7 +84,7 @@ def series_values(series: Any) -> Array:
         return series.to_numpy()
     if series.dtype.kind == "f":
         return series.to_numpy(dtype=np.float64, na_value=np.nan)
-    return np.where(np.asarray(series.isna()), None, np.asarray(series.astype(object)))
+    return np.where(np.asarray(series.isna()), np.array(None), np.asarray(series.astype(object)))
 
 
 def frame_values(frame: Any) -> list[Array]:

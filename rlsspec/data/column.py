@@ -99,11 +99,11 @@ class Column:
         return "identifier" if many else "categorical"
 
     def _mostly(self, *patterns: re.Pattern[str]) -> bool:
-        """Whether half of the filled cells, or most of their distinct values, match."""
+        """Whether half of the filled cells, or half of their distinct values, match."""
         texts, codes = self._distinct
         matches = np.array([any(pattern.fullmatch(text) for pattern in patterns) for text in texts])
         filled = np.array([text.lower() not in NO_VALUE for text in texts])
-        return bool(2 * matches.sum() > filled.sum() or 2 * matches[codes].sum() >= filled[codes].sum())
+        return bool(2 * matches.sum() >= filled.sum() or 2 * matches[codes].sum() >= filled[codes].sum())
 
     def _shares_a_unit(self) -> bool:
         matches = [_WITH_UNIT.fullmatch(text) for text in self._distinct[0] if text.lower() not in NO_VALUE]

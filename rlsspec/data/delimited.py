@@ -39,8 +39,7 @@ def read_delimited(
     if not layout.named and _is_data(header, notation, f"{name} line {layout.start + 1}"):
         if wanted and not isinstance(wanted, DefaultNames):
             raise DataError(f"{name} has no header with the column {wanted[0]!r}. Add a row of names above the data.")
-        header, is_header = [f"x{j}" if cell else "" for j, cell in enumerate(header)], False
-        above = layout.start
+        is_header, above = False, layout.start
     body = text[sum(map(len, head[:above])) :]
     values = _parse(body, layout, notation, name, above)
     rows = RowNames(f"{name} line", above + 1 + _lines_above(body, layout.delimiter, len(values[0])))
@@ -48,12 +47,13 @@ def read_delimited(
     columns, doubts = [], {}
     for position, cells in enumerate(values):
         title = header[position] if position < len(header) else ""
-        column = Column(title or f"column_{position + 1}", cells, rows, notation, above - is_header)
-        if not title:
-            if (blank := column.blank).all():
-                continue
+        label = (title or f"column_{position + 1}") if is_header else f"x{position}"
+        column = Column(label, cells, rows, notation, above - is_header)
+        if not title and column.blank.all():
+            continue
+        if not title and is_header:
             if not any(header[position:]):
-                raise _too_many_cells(rows.first(~blank), layout)
+                raise _too_many_cells(rows.first(~column.blank), layout)
             doubts[column.name] = "has no name, so it may hold row numbers"
         columns.append(column)
     table = Table.of(columns, rows, name, doubts=doubts)

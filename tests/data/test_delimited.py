@@ -72,6 +72,7 @@ def test_what_is_ambiguous_is_refused_until_the_named_key_is_set(load, write, te
         ('a,y\n1,2\n"3,4\n5,6\n', {}, "line 3.*never closed"),
         ('c,y\n"two\nlines",1\nv,\n', {}, "line 4, column 'y'"),
         ("a,y\n1,2\ninf,3\n", {"missing": "drop"}, "line 3, column 'a'.*infinite"),
+        ("a,y\n?,1\n?,2\n5,3\n", {}, r"line 2.*'\?' is not a number"),
         ("a,y\n$5,1\n$6,2\n", {}, r"'\$5' is not a number"),
         ("a,y\n5 kg,1\n6 kg,2\n7 kg,2\n", {}, "'5 kg' is not a number"),
         ("a;y\n1,5;1\n1.234;2\n", {"decimal": ","}, "line 3.*thousands"),

@@ -70,8 +70,10 @@ class Document:
             self._read_stream()
         except yaml.MarkedYAMLError as error:
             # The scanner looks ahead, so it may meet its own limit on nesting before ours is met.
-            advice = _TOO_DEEP if "nesting depth" in str(error.problem) else _syntax_advice(error)
+            advice = _TOO_DEEP if "nesting depth" in str(error.problem) else _syntax_advice(error, source)
             raise Unreadable(_position(error.problem_mark), advice) from None
+        except UnicodeDecodeError:  # only a tag's %-escapes get past the reader's own check
+            raise Unreadable(self._start, "a spec holds plain data, with no tags. Remove the tag.") from None
         except yaml.reader.ReaderError as error:
             before = source[: error.position]
             position = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
@@ -180,9 +182,11 @@ def _position(mark: Any) -> Position:
     return mark.line + 1, mark.column + 1
 
 
-def _syntax_advice(error: Any) -> str:
+def _syntax_advice(error: Any, source: bytes) -> str:
+    line = b"".join(source.splitlines()[error.problem_mark.line :][:1]).decode(errors="replace")
+    quoted = f" in {shown(line)}" if line else ""
     begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     return (
-        f"this is not valid YAML: {error.problem}{begun}. "
-        "Indent with spaces, not tabs; close every bracket and quote; and quote text that holds punctuation."
+        f"this is not valid YAML: {error.problem}{quoted}{begun}. "
+        "Use plain spaces, not tabs or non-breaking ones; close every bracket; and quote text with punctuation."
     )

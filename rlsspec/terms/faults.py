@@ -1,5 +1,6 @@
 """What is wrong with a spec, and where. Faults are collected, so that all of them are reported at once."""
 
+import re
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +10,7 @@ from rlsspec.errors import SpecError, suggestion
 Place: TypeAlias = tuple[str | int, ...]
 
 _MOST_SHOWN = 50
+_NUMERAL = re.compile(r"[-+.\s]*\d[-+\d.,_eE\s]*")
 _SYNONYMS = {
     "lambda": "alpha lam lmbda strength",
     "l1_ratio": "rho ratio mixing",
@@ -79,7 +81,9 @@ class WrongKind(ValueError):
     """A value is not of the expected kind at all, so another branch of a union may be the one meant."""
 
     def __init__(self, expected: str, value: Any) -> None:
-        super().__init__(f"must be {expected}, not {shown(value)}.")
+        numeral = "number" in expected and isinstance(value, str) and _NUMERAL.fullmatch(value)
+        advice = " Write it like 1234.5, with no quotes, commas or spaces." if numeral else ""
+        super().__init__(f"must be {expected}, not {shown(value)}.{advice}")
         self.expected = expected
 
 

@@ -16,6 +16,7 @@ from rlsspec.terms.scalars import INFINITIES, as_column, as_path
 from rlsspec.terms.sequences import Numbers
 
 _NON_NEGATIVE = Numbers(least=0)
+_ABOUT_FACTORS = "Each coefficient's weight in the penalty (0 frees it): a number, a list, or a map from columns."
 
 
 def _as_strength(value: Any) -> float | str:
@@ -31,11 +32,9 @@ def list_form(entry: Any) -> dict[str, Any]:
     return {"type": "array", "items": entry, "minItems": 1}
 
 
-def _per_column_form(number: Any, *others: Any) -> dict[str, Any]:
+def _per_column_form(number: Any) -> dict[str, Any]:
     two_lists = _map_form(columns=list_form(_COLUMN), values=list_form(number))
-    return {
-        "anyOf": [number, list_form(number), {"type": "object", "additionalProperties": number}, two_lists, *others]
-    }
+    return {"anyOf": [number, list_form(number), {"type": "object", "additionalProperties": number}, two_lists]}
 
 
 def _map_form(**keys: Any) -> dict[str, Any]:
@@ -67,7 +66,9 @@ Matrix = Annotated[
 ]
 
 # Each of these is stored as a float, a FrozenArray, or a FrozenMap from columns.
-Factors = Annotated[Any, Checked(_NON_NEGATIVE.per_column, _per_column_form(_AT_LEAST_0))]
+Factors = Annotated[
+    Any, Checked(_NON_NEGATIVE.per_column, _per_column_form(_AT_LEAST_0) | {"description": _ABOUT_FACTORS})
+]
 PerColumn = Annotated[Any, Checked(Numbers().per_column, _per_column_form(_NUMBER))]
 Limits = Annotated[
     Any, Checked(Numbers(finite=False).per_column, _per_column_form({"anyOf": [_NUMBER, {"enum": list(INFINITIES)}]}))

@@ -156,7 +156,7 @@ def given_fields(node: Node) -> dict[str, Any]:
     return {
         key: value
         for (key, name), value in zip(keys_of(type(node)).items(), node._values(), strict=True)
-        if fields[name].is_required() or value != fields[name].get_default(call_default_factory=True)
+        if fields[name].is_required() or value != fields[name].get_default(call_default_factory=True, validated_data={})
     }
 
 

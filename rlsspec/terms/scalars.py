@@ -84,7 +84,7 @@ def as_text(value: Any) -> str:
         return str(value).lower()
     if not isinstance(value, str | int):
         raise WrongKind("text", value)
-    return str(value)
+    return str(value if isinstance(value, str) else as_integer(value))
 
 
 def as_column(value: Any) -> str | int:

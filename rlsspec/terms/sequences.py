@@ -96,7 +96,7 @@ class Numbers:
 
     def per_column(self, value: Any) -> float | FrozenArray | FrozenMap:
         """One number for all, a list, or a map from columns. A Series indexed by names is such a map."""
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not hasattr(value, "tocoo"):  # one of SciPy's formats is a dict
             return self._by_column(value)
         if not is_list(value):
             try:

@@ -37,3 +37,18 @@ def column_norms(matrix: AnyMatrix) -> Array:
 def reciprocal(a: Array) -> Array:
     """1/a, and 0 where a is 0."""
     return np.divide(1.0, a, out=np.zeros(a.shape), where=a != 0)
+
+
+def column_chunks(columns: Indices, rows: int) -> list[Indices]:
+    """The columns in runs whose dense block takes about 16 MB."""
+    width = max(1, 2_000_000 // rows)
+    return [columns[start : start + width] for start in range(0, len(columns), width)]
+
+
+def nonzero_rows(matrix: Array) -> Indices:
+    return np.flatnonzero(matrix[:, 0] != 0 if matrix.shape[1] == 1 else (matrix != 0).any(axis=1))
+
+
+def side_by_side(matrices: list[Array]) -> Array:
+    """Like hstack, but each column is contiguous."""
+    return matrices[0] if len(matrices) == 1 else np.concatenate([matrix.T for matrix in matrices]).T

@@ -1,17 +1,18 @@
 """The linear map A_k between the coefficients and a penalty or constraint."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, dense, reciprocal
+from rlsspec.linalg.arrays import AnyMatrix, Array, dense
 from rlsspec.linalg.subspace import ScaledSvd
 
 _LARGEST_DENSE_SVD = 4_000_000
 
 
 class Operator:
-    """A matrix, dense or sparse. Subclasses with structure override the last three members with faster ones."""
+    """A matrix, dense or sparse. Subclasses with structure override members with faster ones."""
 
     def __init__(self, matrix: AnyMatrix) -> None:
         self.matrix = matrix
@@ -31,12 +32,27 @@ class Operator:
         return self.matrix.T
 
     @cached_property
-    def norms(self) -> Array:
-        return column_norms(self.matrix)
+    def _absolute(self) -> AnyMatrix:
+        return abs(self.matrix)
+
+    def magnitude(self, w: Array) -> Array:
+        """The size of the terms that `apply` adds up, which sets its round-off."""
+        return self._absolute @ np.abs(w)
+
+    def adjoint_magnitude(self, u: Array) -> Array:
+        """The same for `adjoint`, were every entry of u as large as the typical one."""
+        return self._absolute.T @ np.maximum(np.abs(u), np.abs(u).mean(axis=0))
+
+    def has_prox(self, function: Any) -> bool:
+        """Whether `prox` knows this function composed with this operator."""
+        return False
+
+    def prox(self, function: Any, v: Array, step: float) -> Array:
+        raise NotImplementedError
 
     @cached_property
     def _svd(self) -> ScaledSvd:
-        return ScaledSvd(dense(self.matrix), self.norms)
+        return ScaledSvd(dense(self.matrix))
 
     @property
     def invertible(self) -> bool:
@@ -51,8 +67,7 @@ class Operator:
 
     def solve_adjoint(self, r: Array) -> Array:
         """A small u with Aᵀu = r, for an r orthogonal to the null space."""
-        svd = self._svd
-        return svd.left @ ((svd.right.T @ (reciprocal(self.norms)[:, None] * r)) / svd.values[:, None])
+        return self._svd.solve_adjoint(r)
 
 
 class Selection(Operator):
@@ -71,3 +86,11 @@ class Selection(Operator):
 
     def solve_adjoint(self, r: Array) -> Array:
         return r[self.picked] / self.counts[self.picked, None]
+
+    def has_prox(self, function: Any) -> bool:
+        return bool(self.counts.max() <= 1 and function.can("prox"))
+
+    def prox(self, function: Any, v: Array, step: float) -> Array:
+        result = v.copy()
+        result[self.picked] = function.prox(v[self.picked], step)
+        return result

@@ -21,6 +21,8 @@ class Columns:
     categoricals: Mapping[str, Sequence[int]] = field(default_factory=dict)  # each one's levels, as positions
     scale: Array | None = None  # (count, 1) under `standardize`; 0 for a constant column
     read_matrix: Callable[[Any], AnyMatrix] = np.asarray
+    residual_target: Array | None = None  # y less the offset, on the scale of the predictions that blocks see
+    weights: Array | None = None  # the rows' sample weights, 0 where unlabelled; (1, 1) or (n, 1)
 
     @cached_property
     def _position_by_name(self) -> dict[str, int]:

@@ -1,13 +1,13 @@
 """The protocol of a loss."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from rlsspec.linalg.arrays import Array, Expression
 from rlsspec.terms.functions.function import Function
 from rlsspec.terms.node import Named
-from typing import Literal
 
 
 class Loss(Named):
@@ -16,12 +16,23 @@ class Loss(Named):
     kind: ClassVar[str] = "loss"
     formula: ClassVar[str] = "loss(y, f)"
     classifies: ClassVar[bool] = False
+    one_column_per_class: ClassVar[bool] = False  # even for two classes
     of_residual: ClassVar[bool] = False  # depends on y − f alone
 
-    reduction: Literal["mean", "sum"] = "mean"
+    reduction: Literal["mean", "sum"] = Field(
+        default="mean", kw_only=True, description="Whether the weighted sum of losses is divided by the total weight."
+    )
 
     def cvxpy(self, y: Array, f: Expression) -> Expression:
         raise NotImplementedError
+
+    def check_targets(self, y: Array) -> tuple[Array, str] | None:
+        """Which entries of y this loss cannot take, and what it needs instead."""
+        return None
+
+    def probabilities(self, f: Array) -> Array | None:
+        """One column for each class, if the loss implies probabilities."""
+        return None
 
     def mean(self, f: Array) -> Array:
         """The prediction of y that f stands for."""

@@ -12,6 +12,7 @@ class Model(Named):
 
     kind: ClassVar[str] = "model"
     formula: ClassVar[str] = "x·w"
+    needs_inputs: ClassVar[bool] = True
 
     def expand(self, X: AnyMatrix) -> AnyMatrix:
         return X

@@ -31,6 +31,7 @@ class Penalty(Term):
     """lambda·R(w)."""
 
     kind: ClassVar[str] = "penalty"
+    uses_unlabelled_rows: ClassVar[bool] = False
 
     lam: Strength = Field(alias="lambda", description="The penalty's weight: a number, 0 or more, or auto.")
 

@@ -22,6 +22,7 @@ class ElasticBox(Function):
     upper: Array = field(default_factory=lambda: _NO_UPPER)
 
     elementwise: ClassVar[bool] = True
+    piecewise_quadratic = True
 
     @cached_property
     def has_l1(self) -> bool:
@@ -36,6 +37,10 @@ class ElasticBox(Function):
         if self.lower is _NO_LOWER and self.upper is _NO_UPPER:
             return False
         return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
+
+    @property
+    def is_constraint(self) -> bool:  # type: ignore[override]
+        return self.has_bounds
 
     @property
     def is_zero(self) -> bool:
@@ -60,11 +65,11 @@ class ElasticBox(Function):
     def value(self, z: Array) -> float:
         return (inner(self.l1, np.abs(z)) if self.has_l1 else 0.0) + (inner(self.l2, z * z) / 2 if self.has_l2 else 0.0)
 
-    def violation(self, z: Array, size: float) -> float:
+    def violation(self, z: Array, size: Array) -> float:
         if not self.has_bounds:
             return 0.0
         inside = self.clip(z)
-        return float((np.abs(z - inside) * reciprocal(np.maximum(np.abs(inside), size or np.abs(z)))).max(initial=0.0))
+        return float((np.abs(z - inside) * reciprocal(np.maximum(np.abs(inside), size))).max(initial=0.0))
 
     def cvxpy(self, z: Expression, unit: Array) -> Conic:
         import cvxpy as cp
@@ -91,6 +96,16 @@ class ElasticBox(Function):
 
     def subgradient(self, z: Array) -> Array:
         return self.l1 * np.sign(z) + self.l2 * z
+
+    def pull(self, z: Array, gradient: Array) -> Array:
+        """How hard a smooth term with this gradient pulls each entry in a direction that the bounds allow.
+
+        An entry that rests as near 0 as the bounds let it starts to move once its pull passes l1.
+        """
+        if not self.has_bounds:
+            return np.abs(gradient)
+        slope = gradient + self.l2 * z
+        return np.maximum(np.where(z < self.upper, -slope, 0.0), np.where(z > self.lower, slope, 0.0))
 
     @cached_property
     def dual_range(self) -> tuple[Array, Array]:
@@ -121,9 +136,9 @@ class ElasticBox(Function):
         return interval_room(u, *self.dual_range)
 
     @cached_property
-    def absorbs(self) -> bool:
+    def absorbing_rows(self) -> Array:
         low, high = self.dual_range
-        return bool(low.max() < 0 < high.min())
+        return (low < 0) & (high > 0)
 
 
 def interval_limit(u: Array, low: Array, high: Array) -> float:

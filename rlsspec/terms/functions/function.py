@@ -8,6 +8,7 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array, Expression, norm
 from rlsspec.linalg.operator import Operator
+from rlsspec.terms.functions.scalar_prox import ScalarProx
 
 Ability = Literal["cvxpy", "prox", "conjugate", "gradient", "curvature", "subgradient"]
 
@@ -28,7 +29,14 @@ class Function(ABC):
     """
 
     convex: bool = True
+    is_constraint: bool = False
+    piecewise_quadratic: bool = False  # linear pieces count, so its CVXPY form is a quadratic program
     elementwise: ClassVar[bool] = False  # a sum over the entries of z, so each row may have its own unit
+
+    @property
+    def scalar(self) -> ScalarProx | None:
+        """The prox of one entry, for coordinate descent."""
+        return None
 
     def can(self, ability: Ability) -> bool:
         return getattr(type(self), ability) is not getattr(Function, ability)
@@ -37,8 +45,8 @@ class Function(ABC):
     def value(self, z: Array) -> float:
         """f(z). A constraint counts 0 here, and reports through `violation`."""
 
-    def violation(self, z: Array, size: float) -> float:
-        """How far z lies outside the domain, relative to its scale. `size` is the scale of the terms summed into z."""
+    def violation(self, z: Array, size: Array) -> float:
+        """How far z lies outside the domain, relative to its scale. `size` is that of the terms summed into z."""
         return 0.0
 
     def with_strength(self, strength: float) -> "Function":
@@ -84,9 +92,13 @@ class Function(ABC):
         return np.full((1, 1), norm(u) / np.sqrt(u.size) or 1.0)
 
     @property
+    def absorbing_rows(self) -> Array:
+        """Flags for the rows on which any dual fits the conjugate's domain once it is scaled; broadcasts against z."""
+        return np.zeros((1, 1), dtype=bool)
+
+    @property
     def absorbs(self) -> bool:
-        """Whether 0 lies inside the conjugate's domain, so that any dual fits once it is scaled."""
-        return False
+        return bool(self.absorbing_rows.all())
 
 
 @dataclass(frozen=True)
@@ -102,3 +114,13 @@ class Block:
         if self.on_predictions:
             return predictions
         return coef if self.operator is None else self.operator.apply(coef)
+
+    @property
+    def has_prox(self) -> bool:
+        """Whether the whole of f(A·w) has a prox in w."""
+        if self.on_predictions:
+            return False
+        return self.function.can("prox") if self.operator is None else self.operator.has_prox(self.function)
+
+    def prox(self, v: Array, step: float) -> Array:
+        return self.function.prox(v, step) if self.operator is None else self.operator.prox(self.function, v, step)

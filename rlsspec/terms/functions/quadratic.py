@@ -18,6 +18,7 @@ class Quadratic(Function):
     center: Array
 
     elementwise: ClassVar[bool] = True
+    piecewise_quadratic = True
 
     def value(self, z: Array) -> float:
         difference = z - self.center
@@ -58,6 +59,10 @@ class Quadratic(Function):
 
     def dual_room(self, u: Array) -> Array:
         return np.sqrt(self.weights) * (norm(u * np.sqrt(self._inverse_weights)) / np.sqrt(u.size) or 1.0)
+
+    @cached_property
+    def absorbing_rows(self) -> Array:
+        return self.weights > 0
 
     @cached_property
     def absorbs(self) -> bool:

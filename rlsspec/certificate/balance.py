@@ -1,0 +1,93 @@
+"""Making the duals orthogonal to the directions that no absorber sees.
+
+Nothing here needs to be right for the bound to be valid: `DualRepair` rechecks the result.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense
+from rlsspec.linalg.design import Design
+from rlsspec.linalg.subspace import ScaledSvd, least_norm_solution, trusted_cholesky
+from rlsspec.problem.problem import Problem
+from rlsspec.terms.functions.function import Block
+
+
+def _fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
+    entries = rows * columns
+    if is_sparse:
+        return columns <= 8 or (entries <= 4e6 and entries * min(rows, columns) <= 2e9)
+    return entries <= 3e8 and entries * min(rows, columns) <= 3e11
+
+
+def balance_intercept(problem: Problem, duals: list[Array]) -> None:
+    """Make the duals on predictions sum to 0, moving each entry in proportion to its room squared."""
+    movers = [index for index, term in enumerate(problem.terms) if term.on_predictions]
+    excess = sum(duals[index].sum(axis=0) for index in movers)
+    weights = [problem.terms[index].function.dual_room(duals[index]) ** 2 for index in movers]
+    total = sum(weight.sum(axis=0) * (len(duals[0]) / len(weight)) for weight in weights)
+    rate = excess / np.where(total > 0, total, 1.0)
+    for index, weight in zip(movers, weights, strict=True):
+        duals[index] = duals[index] - weight * rate
+
+
+def balance(
+    problem: Problem,
+    terms: Sequence[Block],
+    duals: Sequence[Array],
+    target: int,
+    directions: AnyMatrix,
+    residual: Array,
+) -> list[Array]:
+    """The least change to one target's duals, measured against their room, that cancels `residual` along `directions`."""
+    design = problem.design
+    used = np.unique(directions.nonzero()[0])
+    excess = directions.T @ residual
+    matrix, shift = design.explicit(used)
+    parts, rooms = [], []
+    for term, u in zip(terms, duals, strict=True):
+        if term.on_predictions:
+            part = matrix @ directions[used]
+        else:
+            part = directions if term.operator is None else term.operator.matrix @ directions
+        rooms.append(np.broadcast_to(term.function.dual_room(u), u.shape)[:, [target]])
+        parts.append(part)
+    levels = [np.full((len(u), 1), float(term.on_predictions)) for term, u in zip(terms, duals, strict=True)]
+    if problem.intercept:
+        # The intercept's column spans the centring, so a sparse design can stay uncentred here.
+        total = sum(u[:, target].sum() for term, u in zip(terms, duals, strict=True) if term.on_predictions)
+        excess = np.append(excess + total * (directions[used].T @ shift), total)
+    room = np.concatenate(rooms)
+    step = room * _solve(parts, np.concatenate(levels) if problem.intercept else None, room, excess[:, None])
+    return np.split(-step[:, 0], np.cumsum([len(u) for u in duals])[:-1])
+
+
+def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Array) -> Array:
+    from scipy import sparse
+    from scipy.sparse.linalg import lsmr
+
+    if not len(excess):
+        return np.zeros_like(room)
+    if _fits_dense(len(room), len(excess), not isinstance(parts[0], np.ndarray)):
+        stack = np.concatenate([dense(part) for part in parts])
+        return least_norm_solution(room * (stack if level is None else np.hstack([stack, level])), excess)
+    stack = sparse.vstack([sparse.csr_array(part) for part in parts])
+    stack = (stack if level is None else sparse.hstack([stack, sparse.csr_array(level)])) * room
+    norms = column_norms(stack)
+    norms[norms == 0] = 1.0
+    scaled = sparse.csr_array((stack / norms).T)
+    return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=2000)[0][:, None]
+
+
+def rank_is_clear(design: Design, columns: Indices) -> bool:
+    """False when these columns run so smoothly into dependence that round-off hides what they span."""
+    if len(columns) < 2 or design.is_identity or not _fits_dense(design.shape[0], len(columns), design.is_sparse):
+        return True
+    key = ("rank is clear", columns.tobytes())
+    if key not in design.memo:
+        block = design.columns(columns)
+        gram = block.T @ block if len(block) > len(columns) else None
+        well_conditioned = gram is not None and trusted_cholesky(gram, 1e12) is not None
+        design.memo[key] = well_conditioned or not ScaledSvd(block).ambiguous
+    return bool(design.memo[key])

@@ -1,0 +1,96 @@
+"""Evaluating candidates on the problem itself, many with one pair of matrix products."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rlsspec.certificate.balance import balance_intercept
+from rlsspec.certificate.repair import DualRepair, on_predictions
+from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Bound, Candidate, Verdict
+from rlsspec.linalg.arrays import Array, norm, side_by_side
+from rlsspec.problem.problem import Problem
+
+
+def judge(problems: Sequence[Problem], candidates: Sequence[Candidate], tolerance: float) -> list[Verdict]:
+    """One verdict for each pair. The problems share a design. Repair stops once a gap is within `tolerance`."""
+    design, width = problems[0].design, problems[0].targets
+    spans = [slice(start, start + width) for start in range(0, width * len(problems), width)]
+    with np.errstate(all="ignore"):  # a wild candidate overflows, and is then refused for not being finite
+        outputs = design.apply(side_by_side([candidate.coef for candidate in candidates]))
+        points, guesses = [], []
+        for problem, candidate, span in zip(problems, candidates, spans, strict=True):
+            predictions = outputs[:, span] + candidate.intercept if problem.intercept else outputs[:, span]
+            points.append([term.apply(candidate.coef, predictions) for term in problem.terms])
+            guesses.append(_first_duals(problem, candidate, points[-1]))
+        correlations = design.adjoint(side_by_side(list(map(on_predictions, problems, guesses))))
+        return [
+            _verdict(*parts, correlations[:, span], tolerance)
+            for span, *parts in zip(spans, problems, candidates, points, guesses, strict=True)
+        ]
+
+
+def _first_duals(problem: Problem, candidate: Candidate, points: list[Array]) -> list[Array]:
+    duals = []
+    for index, (term, z) in enumerate(zip(problem.terms, points, strict=True)):
+        guess = candidate.duals[index] if index < len(candidate.duals) else None
+        if guess is None or not math.isfinite(guess.sum()):
+            guess = term.function.subgradient(z)
+        duals.append(term.function.clip_dual(guess))
+    if problem.intercept:
+        balance_intercept(problem, duals)
+    return duals
+
+
+def _verdict(
+    problem: Problem,
+    candidate: Candidate,
+    points: list[Array],
+    duals: list[Array],
+    correlation: Array,
+    tolerance: float,
+) -> Verdict:
+    coef, terms = candidate.coef, problem.terms
+    objective = problem.box.value(coef) + sum(term.function.value(z) for term, z in zip(terms, points, strict=True))
+    repair = DualRepair(problem, coef, points, duals, correlation)
+    if not math.isfinite(objective):
+        return Verdict(math.inf, math.inf, Bound(-math.inf, "none", "the answer is not finite"), 0.0, repair.gradient)
+    bound = candidate.bound or _why_no_bound(problem) or repair.best_bound(objective - tolerance * abs(objective))
+    verdict = Verdict(objective, _violation(problem, coef, points), bound, 0.0, repair.gradient, duals)
+    if verdict.relative_gap <= min(tolerance, 1e-10):
+        return verdict
+    return replace(verdict, floor=_resolution(problem, points[0]) / DEFAULT_TOLERANCE)
+
+
+def _why_no_bound(problem: Problem) -> Bound | None:
+    for term in problem.terms:
+        if not term.function.convex:
+            return Bound(-math.inf, "none", f"{term.label} is not convex")
+        if not term.function.can("conjugate"):
+            return Bound(-math.inf, "none", f"{term.label} has no conjugate")
+    return None
+
+
+def _violation(problem: Problem, coef: Array, points: list[Array]) -> float:
+    worst = problem.box.violation(coef, np.abs(coef)) if problem.box.has_bounds else 0.0
+    for term, z in zip(problem.blocks, points[1:], strict=True):
+        if term.function.is_constraint:
+            if term.on_predictions:
+                size = np.full((1, 1), problem.unit)
+            else:
+                size = np.abs(coef) if term.operator is None else term.operator.magnitude(coef)
+            worst = max(worst, term.function.violation(z, size))
+    return worst
+
+
+def _resolution(problem: Problem, predictions: Array) -> float:
+    """The change in the loss that round-off in the predictions can cause."""
+    loss, size = problem.loss, norm(predictions) / math.sqrt(predictions.size)
+    here = loss.value(predictions)
+    first_order = 8e-16 * size * float(np.abs(loss.subgradient(predictions)).sum())
+    # Near an exact fit the slope vanishes, and what counts is the error of solving for that fit.
+    second_order = loss.value(predictions + 1e-11 * size) + loss.value(predictions - 1e-11 * size) - 2 * here
+    resolution = max(first_order, second_order / 2)
+    # Only a point that fits about as well as zero does may claim it: wild predictions have wild round-off.
+    return resolution if here <= loss.value(np.zeros_like(predictions)) or size <= 1e3 * problem.unit else 0.0

@@ -1,0 +1,220 @@
+"""From any guess at the duals to a valid lower bound.
+
+For P(x) = Σ f_k(A_k x), the number D(u) = −Σ f_k*(u_k) is a lower bound if every u_k lies in the domain of f_k*
+and Σ A_kᵀu_k = 0. The bound's validity rests on two checks alone, both made last: `_is_round_off` on that sum, and
+`_limit`, which scales the duals into their domains. Everything else only makes the bound tight.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlsspec.certificate.balance import balance, balance_intercept, rank_is_clear
+from rlsspec.certificate.verdict import Bound
+from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
+from rlsspec.linalg.operator import Selection
+from rlsspec.linalg.subspace import ROUND_OFF
+from rlsspec.problem.problem import Problem
+from rlsspec.terms.functions.function import Block
+
+_ROUNDS = 12
+_UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double precision; add a small ridge or drop some"
+
+
+def on_predictions(problem: Problem, duals: Sequence[Array]) -> Array:
+    """The sum of the duals that the design's transpose acts on."""
+    return sum((u for term, u in zip(problem.blocks, duals[1:], strict=False) if term.on_predictions), duals[0])
+
+
+class _Point(NamedTuple):
+    """Duals with Σ Aᵀu = 0."""
+
+    duals: list[Array]
+    limit: float  # the largest scaling that fits every domain
+    inexact: bool  # whether the sum is 0 only to round-off
+
+
+class DualRepair:
+    """Duals come in the order of `Problem.terms`, with the box's last."""
+
+    def __init__(self, problem: Problem, coef: Array, points: list[Array], duals: list[Array], correlation: Array):
+        self._problem, self._coef, self._guess = problem, coef, duals
+        self._terms, self._points = (*problem.terms, Block(problem.box)), [*points, coef]
+        self._reason = "no dual point near this answer could be verified"
+        self.gradient = self._residual(duals, correlation)
+
+    def best_bound(self, enough: float) -> Bound:
+        best = -math.inf
+        for point in self._repairs():
+            best = max(best, self._dual_value(point, enough))
+            if best >= enough:
+                return Bound(best)
+        trivial = self._dual_value(_Point([np.zeros_like(z) for z in self._points], 1.0, False), -math.inf)
+        if best > -math.inf:
+            return Bound(max(best, trivial))
+        return Bound(trivial, "checked" if trivial > -math.inf else "none", self._reason)
+
+    def _repairs(self) -> Iterator[_Point]:
+        solvable = [
+            index
+            for index, term in enumerate(self._problem.terms)
+            if term.operator is not None and not isinstance(term.operator, Selection) and term.function.absorbs
+        ]
+        covered = self._covered()
+        operators_first = bool(solvable) and covered.mean() < 0.5
+        if not operators_first:
+            yield from self._by_coordinates(covered)
+        for index in solvable:
+            yield from self._by_operator(index)
+        if operators_first:
+            yield from self._by_coordinates(covered)
+
+    def _residual(self, duals: Sequence[Array], correlation: Array | None = None) -> Array:
+        """Σ Aᵀu, over as many terms as there are duals."""
+        total = (
+            self._problem.design.adjoint(on_predictions(self._problem, duals)) if correlation is None else correlation
+        )
+        for term, u in zip(self._terms, duals, strict=False):
+            if not term.on_predictions:
+                total = total + (u if term.operator is None else term.operator.adjoint(u))
+        return total
+
+    def _absorbers(self) -> Iterator[tuple[int, Array]]:
+        """The terms besides the box that can take a residual one coefficient at a time, and on which rows."""
+        for index, term in enumerate(self._problem.terms):
+            if term.on_predictions and not self._problem.design.is_identity:
+                continue
+            if term.operator is None:
+                yield index, term.function.absorbing_rows
+            elif isinstance(term.operator, Selection) and term.function.absorbs:
+                yield index, term.operator.counts[:, None] > 0
+
+    def _covered(self) -> Array:
+        """Where some absorber takes the residual. Bounds with no penalty do so only for a coefficient on them."""
+        box = self._problem.box
+        covered = (box.l1 > 0) | (box.l2 > 0)
+        if box.has_bounds:
+            covered = covered | (self._coef <= box.lower) | (self._coef >= box.upper)
+        for _, rows in self._absorbers():
+            covered = covered | rows
+        return covered
+
+    def _absorb(self, duals: list[Array], residual: Array, covered: Array) -> tuple[list[Array], Array | None]:
+        """The duals, now with the box's, and what is left of the residual."""
+        box = self._problem.box
+        absorbers = list(self._absorbers())
+        if not absorbers and box.absorbs and covered.all():
+            return [*duals, -residual], None
+        duals = list(duals)
+        box_dual = np.where(covered, box.clip_dual(-residual), 0.0)
+        left = residual + box_dual
+        for index, rows in absorbers:
+            taken, operator = np.where(rows, left, 0.0), self._terms[index].operator
+            duals[index] = duals[index] - (taken if operator is None else operator.solve_adjoint(taken))
+            left = left - taken
+        taken = np.where(covered & box.absorbing_rows, left, 0.0)
+        return [*duals, box_dual - taken], left - taken
+
+    def _by_coordinates(self, covered: Array) -> Iterator[_Point]:
+        problem, duals, residual = self._problem, self._guess, self.gradient
+        for _ in range(_ROUNDS):
+            absorbed, left = self._absorb(duals, residual, covered)
+            if self._is_round_off(absorbed, left):
+                if left is not None and not problem.blocks and not self._uncovered_rank_is_clear(covered):
+                    self._reason = _UNCLEAR_RANK
+                    return
+                if (limit := self._limit(absorbed)) > 0:
+                    yield _Point(absorbed, limit, not covered.all())
+                    return
+                duals = absorbed[:-1]
+            elif left is None or not left.any():
+                duals = list(duals)
+                balance_intercept(problem, duals)
+            else:
+                covered = covered & (left == 0)  # a bound whose dual has the wrong sign absorbs nothing
+                duals = self._balanced(duals, residual, [self._unit_vectors(~column) for column in covered.T])
+            duals = self._with_right_signs(duals)
+            residual = self._residual(duals)
+
+    def _by_operator(self, index: int) -> Iterator[_Point]:
+        """Balance along one operator's null space, and solve for its dual."""
+        problem, operator = self._problem, self._terms[index].operator
+        if operator is None or not operator.invertible:
+            return
+        duals = [*self._guess, problem.box.clip_dual(-self.gradient)]
+        residual = self.gradient + duals[-1]
+        for _ in range(_ROUNDS):
+            absorbed = list(duals)
+            step = operator.solve_adjoint(residual)
+            absorbed[index] = duals[index] - step
+            if self._is_round_off(absorbed, residual - operator.adjoint(step)) and (limit := self._limit(absorbed)) > 0:
+                yield _Point(absorbed, limit, True)
+                return
+            duals = self._balanced(duals, residual, [operator.null_space] * problem.targets, resting=index)
+            duals = self._with_right_signs(duals)
+            residual = self._residual(duals)
+
+    @staticmethod
+    def _unit_vectors(chosen: Array) -> AnyMatrix:
+        return Selection(np.flatnonzero(chosen), len(chosen)).matrix.T.tocsr()
+
+    def _balanced(
+        self, duals: list[Array], residual: Array, directions: list[AnyMatrix], resting: int = -1
+    ) -> list[Array]:
+        movers = [index for index in range(len(duals)) if index != resting]
+        terms, moved = [self._terms[index] for index in movers], [u.copy() for u in duals]
+        for target, spanning in enumerate(directions):
+            steps = balance(self._problem, terms, [duals[i] for i in movers], target, spanning, residual[:, target])
+            for index, step in zip(movers, steps, strict=True):
+                moved[index][:, target] += step
+        return moved
+
+    def _with_right_signs(self, duals: list[Array]) -> list[Array]:
+        """Clip the duals that no scaling could bring into their domains."""
+        pairs = zip(self._terms, duals, strict=False)
+        return [u if term.function.dual_limit(u) > 0 else term.function.clip_dual(u) for term, u in pairs]
+
+    def _uncovered_rank_is_clear(self, covered: Array) -> bool:
+        uncovered = ~np.broadcast_to(covered, self._coef.shape)
+        return all(rank_is_clear(self._problem.design, np.flatnonzero(column)) for column in uncovered.T)
+
+    def _is_round_off(self, duals: list[Array], left: Array | None) -> bool:
+        """Whether Σ Aᵀu = 0 holds exactly for matrices whose columns differ from ours by ROUND_OFF, relative."""
+        problem = self._problem
+        if left is None and not problem.intercept:
+            return True
+        sizes = [column_norms(u) for term, u in zip(problem.terms, duals, strict=False) if term.on_predictions]
+        on_rows = sum(sizes[1:], sizes[0])
+        if problem.intercept:
+            total = on_predictions(problem, duals).sum(axis=0)
+            if not (np.abs(total) <= ROUND_OFF * len(duals[0]) ** 0.5 * on_rows).all():
+                return False
+        if left is None or not left.any():
+            return True
+        scale = problem.design.norms[:, None] * on_rows
+        for term, u in zip(self._terms, duals, strict=True):
+            if not term.on_predictions:
+                scale = scale + (np.abs(u) if term.operator is None else term.operator.adjoint_magnitude(u))
+        return bool((np.abs(left) <= ROUND_OFF * scale).all())
+
+    def _limit(self, duals: list[Array]) -> float:
+        return min(term.function.dual_limit(u) for term, u in zip(self._terms, duals, strict=True))
+
+    def _dual_value(self, point: _Point, enough: float) -> float:
+        duals, limit, inexact = point
+        best = -math.inf
+        # A hair inside the limit escapes the steep conjugate of a loose bound or a faint ridge.
+        for t in (limit, limit * (1 - 1e-10)):
+            value = -sum(
+                term.function.conjugate(u if t == 1 else t * u) for term, u in zip(self._terms, duals, strict=True)
+            )
+            if inexact:
+                # Σ uᵀ(Ax) is 0 but for round-off, which ill-conditioning magnifies alike here and in the objective.
+                drift = t * sum(float(np.vdot(u, z)) for u, z in zip(duals, self._points, strict=True))
+                value += drift if drift <= 1e-6 * abs(value) else 0.0
+            best = max(best, value) if value < math.inf else best
+            if best >= enough:
+                break
+        return best

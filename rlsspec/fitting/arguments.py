@@ -1,0 +1,59 @@
+"""The arguments that the public functions share."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rlsspec.errors import SpecError
+from rlsspec.linalg.arrays import Array
+from rlsspec.problem.binding import Binding, bind, dataset_for
+from rlsspec.solvers.driver import Settings
+from rlsspec.spec.files import load
+from rlsspec.spec.solver_settings import SolverSettings
+from rlsspec.spec.spec import Spec
+from rlsspec.terms.node import build, given_fields
+
+SpecLike: TypeAlias = Spec | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def as_spec(spec: SpecLike) -> Spec:
+    if isinstance(spec, Spec):
+        return spec
+    if isinstance(spec, Mapping):
+        return build(Spec, spec)
+    if isinstance(spec, str | os.PathLike):
+        return load(spec)
+    raise SpecError(
+        f"the first argument must be a Spec, a map of its keys or a file's path, not {type(spec).__name__}."
+    )
+
+
+def bound(spec: SpecLike, X: Any, y: Any, sample_weight: Any, offset: Any) -> Binding:
+    spec = as_spec(spec)
+    return bind(spec, dataset_for(spec, X, y, sample_weight, offset))
+
+
+def settings_for(spec: Spec, solver: Any = None, **overrides: float | None) -> Settings:
+    """The spec's `solver:` section, overridden by whichever keywords were given."""
+    chosen = spec.solver
+    given = {key: value for key, value in overrides.items() if value is not None}
+    if solver is not None:
+        named = build(SolverSettings, solver)
+        given = given_fields(named) | {"type": named.type} | given
+    if given:
+        chosen = SolverSettings(**given_fields(chosen) | given)
+    return Settings(chosen.type, chosen.tolerance, chosen.time_limit, chosen.max_iterations)
+
+
+def as_lambdas(lambdas: Any) -> Array:
+    try:
+        values = np.array(lambdas, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 1 or not values.size or not (np.isfinite(values) & (values >= 0)).all():
+        raise SpecError(
+            "lambdas must be a list of one or more finite numbers, none negative. Omit it for the default grid."
+        )
+    return values

@@ -1,0 +1,61 @@
+"""`fit` and `fit_path`."""
+
+from typing import Any
+
+from rlsspec.errors import SpecError
+from rlsspec.fitting.arguments import SpecLike, as_lambdas, bound, settings_for
+from rlsspec.fitting.grid import default_grid
+from rlsspec.fitting.solving import solve_along, solve_at, warn_if_stopped
+from rlsspec.results.fit import Fit, fit_of
+from rlsspec.results.path import Path
+
+
+def fit(
+    spec: SpecLike,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    offset: Any = None,
+    solver: Any = None,
+    tolerance: float | None = None,
+    time_limit: float | None = None,
+    max_iterations: int | None = None,
+) -> Fit:
+    """Solve a spec. X and y default to the spec's `data`, and the last four arguments to its `solver`."""
+    binding = bound(spec, X, y, sample_weight, offset)
+    settings = settings_for(
+        binding.spec, solver, tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations
+    )
+    outcome = solve_at(binding, binding.strength, settings)
+    warn_if_stopped([outcome])
+    return fit_of(binding, outcome, binding.strength)
+
+
+def fit_path(
+    spec: SpecLike,
+    X: Any = None,
+    y: Any = None,
+    lambdas: Any = None,
+    sample_weight: Any = None,
+    offset: Any = None,
+    solver: Any = None,
+    tolerance: float | None = None,
+    time_limit: float | None = None,
+    max_iterations: int | None = None,
+) -> Path:
+    """Solve a spec at each of `lambdas`, for the value marked `auto` or else for its only penalty.
+
+    The default is the spec's own `lambdas`, or 100 values evenly spaced in log from lambda_max downwards.
+    """
+    binding = bound(spec, X, y, sample_weight, offset)
+    spec = binding.spec
+    if spec.auto_term is None and len(spec.penalty) != 1:
+        raise SpecError(
+            f"a path varies one value, and this spec has {len(spec.penalty)} penalties. Write `lambda: auto` in one."
+        )
+    settings = settings_for(spec, solver, tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations)
+    lambdas = spec.given_lambdas if lambdas is None else lambdas
+    grid = default_grid(binding) if lambdas is None else as_lambdas(lambdas)
+    outcomes = solve_along(binding, grid.tolist(), settings)
+    warn_if_stopped(outcomes)
+    return Path(binding, grid, outcomes)

@@ -1,0 +1,25 @@
+"""Plain Python functions as typed pointers. A kernel that takes one is compiled once and stays in the disk cache."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numba
+from numba import types
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+SCALAR_SIGNATURE = types.float64(types.float64, types.float64, types.CPointer(types.float64))
+
+
+@lru_cache(maxsize=64)
+def scalar_pointer(function: Callable[..., float], count: int) -> Any:
+    """`function(v, t, *parameters)`, with `count` parameters, as a cfunc of SCALAR_SIGNATURE."""
+    inner = numba.njit(error_model="numpy")(function)
+
+    def with_parameters(v: float, t: float, parameters: Any) -> float:
+        return inner(v, t, *to_fixed_tuple(numba.carray(parameters, count), count))
+
+    def without(v: float, t: float, parameters: Any) -> float:
+        return inner(v, t)
+
+    return numba.cfunc(SCALAR_SIGNATURE, error_model="numpy")(with_parameters if count else without)

@@ -1,0 +1,51 @@
+"""Replacing a tall least squares problem by a square one with the same objective."""
+
+import numpy as np
+
+from rlsspec.linalg.arrays import Array
+from rlsspec.linalg.matrix_design import FactorDesign
+from rlsspec.linalg.subspace import trusted_cholesky
+from rlsspec.problem.problem import Family
+from rlsspec.terms.functions.quadratic import Quadratic
+
+# Within this condition number the Gram matrix gives the loss at every w to about 1e-10, relative.
+_LARGEST_CONDITION = 3e5
+
+
+def from_gram(gram: Array, targets: int) -> tuple[FactorDesign, Quadratic] | None:
+    """A design and a loss from the weighted Gram matrix of [X y], or None if that has lost too many digits."""
+    live = np.flatnonzero(gram.diagonal())
+    whole = len(live) == len(gram)
+    factor = trusted_cholesky(gram if whole else gram[np.ix_(live, live)], _LARGEST_CONDITION)
+    if factor is None:
+        return None
+    rows = factor
+    if not whole:
+        rows = np.zeros((len(live), len(gram)))
+        rows[:, live] = factor
+    design = FactorDesign(np.ascontiguousarray(rows[:, :-targets]), gram[:-targets, :-targets])
+    return design, Quadratic(np.ones((1, 1)), rows[:, -targets:].copy())
+
+
+def _worthwhile(family: Family) -> bool:
+    problem = family[0]
+    rows, columns = problem.design.shape
+    if problem.design.is_identity or rows < 1.5 * (columns + problem.targets) or rows * columns * len(family) < 200_000:
+        return False
+    if problem.design.is_sparse:
+        return columns <= 300
+    few_columns_needed = problem.box.has_l1 and len(family) == 1
+    return columns <= (250 if few_columns_needed else 3000)
+
+
+def compressed(family: Family) -> Family:
+    """An equivalent family on about p rows, where that saves time and costs no accuracy; else the same family."""
+    problem, loss = family[0], family.fixed.loss
+    if not isinstance(loss, Quadratic) or any(b.on_predictions for b in problem.blocks) or not _worthwhile(family):
+        return family
+    # X and y are both centred already, so the intercept is 0 and drops out.
+    weighted = loss.weights * loss.center
+    cross = problem.design.adjoint(weighted)
+    gram = np.block([[problem.design.gram(loss.weights), cross], [cross.T, loss.center.T @ weighted]])
+    small = from_gram(gram, problem.targets)
+    return family if small is None else family.with_data(*small, intercept=False)

@@ -1,0 +1,56 @@
+"""Fits along a sequence of lambdas."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rlsspec.linalg.arrays import Array
+from rlsspec.problem.binding import Binding
+from rlsspec.results.fit import Fit, fit_of
+from rlsspec.solvers.driver import Outcome
+
+
+class Path(Sequence[Fit]):
+    """`path[i]` is the Fit at `lambdas[i]`. Coefficients stay sparse until a Fit or `coefs` is asked for."""
+
+    def __init__(self, binding: Binding, lambdas: Array, outcomes: Sequence[Outcome]) -> None:
+        self.spec, self.names, self.lambdas = binding.spec, binding.columns.names, lambdas
+        self._binding, self._outcomes = binding, outcomes
+
+    def __len__(self) -> int:
+        return len(self.lambdas)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Path(self._binding, self.lambdas[index], self._outcomes[index])
+        return fit_of(self._binding, self._outcomes[index], self.lambdas[index].item())
+
+    @cached_property
+    def coefs(self) -> Array:
+        """Dense, with one row for each lambda."""
+        coefs = np.empty((len(self), *self[0].coef.shape))
+        for row, fit in zip(coefs, self, strict=True):
+            row[...] = fit.coef
+        return coefs
+
+    @cached_property
+    def intercepts(self) -> Array:
+        return np.array([fit.intercept for fit in self])
+
+    @property
+    def statuses(self) -> list[str]:
+        return [outcome.status for outcome in self._outcomes]
+
+    @property
+    def objectives(self) -> Array:
+        return np.array([outcome.answer.verdict.objective for outcome in self._outcomes])
+
+    @property
+    def relative_gaps(self) -> Array:
+        return np.array([outcome.answer.verdict.relative_gap for outcome in self._outcomes])
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{self.statuses.count(status)} {status}" for status in dict.fromkeys(self.statuses))
+        return f"Path({len(self)} lambdas from {self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}: {counts})"

@@ -1,0 +1,1 @@
+"""Solvers propose answers to a referee. They never set a status."""

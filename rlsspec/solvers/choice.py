@@ -1,0 +1,84 @@
+"""Which solver takes a problem."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+
+from rlsspec.errors import SolverError, suggestion
+from rlsspec.problem.problem import Problem
+from rlsspec.solvers.solver import Solver
+
+# Fastest first: `auto` goes down this list, and so does a name that several routes share.
+_ROUTES = (
+    "closed_form.solver:ClosedForm",
+    "coordinate.solver:CoordinateDescent",
+    "coordinate.solver:ProximalNewton",
+    "total_variation.chain:ChainDenoising",
+    "total_variation.grid:GridDenoising",
+    "total_variation.banded:BandedNewton",
+    "total_variation.fused:FusedLasso",
+    "piecewise.solver:PiecewiseLinear",
+    "square_root:SquareRoot",
+    "classical.fista:Fista",
+    "conic.solver:AnyBackEnd",
+    "conic.solver:Clarabel",
+    "conic.solver:Osqp",
+    "conic.solver:Ecos",
+    "conic.solver:Scs",
+    "classical.admm:Admm",
+    "classical.split_bregman:SplitBregman",
+    "classical.ista:Ista",
+    "classical.lars:Lars",
+    "classical.saga:Saga",
+    "classical.svrg:Svrg",
+    "classical.lbfgsb:Lbfgsb",
+    "classical.subgradient:Subgradient",
+)
+
+
+@cache
+def _load(route: str) -> Solver:
+    module, name = route.split(":")
+    solver: Solver = getattr(import_module(f"rlsspec.solvers.{module}"), name)()
+    return solver
+
+
+def all_solvers() -> Iterator[Solver]:
+    for route in _ROUTES:
+        try:
+            yield _load(route)
+        except (ModuleNotFoundError, AttributeError):  # SCAFFOLD
+            continue
+
+
+def refusals(problem: Problem) -> dict[str, str | None]:
+    """For each solver's name, why it refuses, or None if one of its routes accepts."""
+    reasons: dict[str, str | None] = {}
+    for solver in all_solvers():
+        if reasons.get(solver.name, "") is not None:
+            reason = solver.refusal(problem)
+            reasons[solver.name] = reason and reasons.get(solver.name, reason)
+    return reasons
+
+
+def solvers_for(problem: Problem, name: str) -> Iterator[Solver]:
+    """The routes to try, in order. Raises, with the reasons, if there is none."""
+    found = False
+    for solver in all_solvers():
+        if (
+            name in ("auto", solver.name)
+            and solver.refusal(problem) is None
+            and (name != "auto" or solver.suits(problem))
+        ):
+            found = True
+            yield solver
+    if found:
+        return
+    reasons = refusals(problem)
+    if name == "auto":
+        listed = "".join(f"\n  {other} {reason or 'would, if named'}." for other, reason in reasons.items())
+        raise SolverError(f"no solver takes this spec:{listed}")
+    if name not in reasons:
+        raise SolverError(f"unknown solver {name!r}. {suggestion(name, ['auto', *reasons])}")
+    others = ["auto", *(other for other, reason in reasons.items() if reason is None)][:3]
+    raise SolverError(f"{name} {reasons[name]}. Try {' or '.join(map(repr, others))}.")

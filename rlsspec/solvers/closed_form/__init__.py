@@ -1,0 +1,1 @@
+"""All-quadratic problems, by linear algebra."""

@@ -1,0 +1,1 @@
+"""The general route: every convex spec compiled to CVXPY."""

@@ -1,0 +1,71 @@
+"""A working set held as its Gram matrix, and solved exactly."""
+
+import numpy as np
+
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices
+from rlsspec.linalg.design import cross_product
+from rlsspec.problem.problem import Problem
+from rlsspec.solvers.coordinate.inner import Restricted
+from rlsspec.solvers.coordinate.support import Support, box_rows
+from rlsspec.solvers.least_squares import penalty_gradient, penalty_hessian, squared_loss
+
+
+class GramSet(Restricted):
+    def __init__(self, problem: Problem, coef: Array, most_columns: int) -> None:
+        super().__init__(problem, coef)
+        self._design, self._weights = problem.design, squared_loss(problem).weights
+        self._most_columns = most_columns
+        self._gram = np.empty((0, 0))
+        self._blocks: list[tuple[AnyMatrix, Array]] = []
+        self._supports: list[Support] = []
+        self._gradient = np.empty_like(self.coef)
+        self._last = problem
+        self._noise = 1e-15 * (2 * problem.loss.value(np.zeros((1, 1)))) ** 0.5
+
+    @property
+    def outgrown(self) -> bool:
+        return len(self.columns) > self._most_columns
+
+    def admit(self, new: Indices) -> None:
+        old, size = len(self.columns), len(self.columns) + len(new)
+        super().admit(new)
+        if self.outgrown:
+            return
+        if len(new) == self._shape[0]:
+            self._gram = np.ascontiguousarray(self._design.gram(self._weights))
+            return
+        if size > len(self._gram):
+            capacity = min(self._shape[0], 2 * size)
+            gram = np.empty((capacity, capacity | 8))
+            gram[:old, :old] = self._gram[:old, :old]
+            self._gram = gram
+        block, start = self._design.explicit(new), 0
+        for earlier in self._blocks:
+            stop = start + len(earlier[1])
+            self._gram[old:size, start:stop] = cross_product(block, earlier, self._weights)
+            start = stop
+        self._gram[:old, old:size] = self._gram[old:size, :old].T
+        self._gram[old:size, old:size] = cross_product(block, None, self._weights)
+        self._blocks.append(block)
+
+    def anchor(self, gradient: Array) -> None:
+        self._gradient = np.ascontiguousarray(gradient[self.columns].T)
+
+    def solve(self, problem: Problem, effort: int) -> Array:
+        size, hessian, last = len(self.columns), self._gram, self._last
+        if problem.blocks:
+            hessian = hessian[:size, :size] + penalty_hessian(problem, self.columns)
+            coef = self.full_coef()
+            self._gradient += (penalty_gradient(problem, coef) - penalty_gradient(last, coef))[self.columns].T
+        box = box_rows(problem.box.rows(self.columns), size)
+        stale = effort > 1 or problem.blocks != last.blocks
+        stale = stale or (problem.box.has_l2 and not np.array_equal(problem.box.l2, last.box.l2))
+        if not self._supports:
+            self._supports, stale = [Support(w, box) for w in self.coef], True
+        self._last = problem
+        noise = self._noise * (1e-3 if effort else 1.0)
+        steps = [
+            support.minimise(hessian, box, w, gradient, stale, noise)
+            for support, w, gradient in zip(self._supports, self.coef, self._gradient, strict=True)
+        ]
+        return np.array(steps)

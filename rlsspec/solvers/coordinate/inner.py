@@ -1,0 +1,42 @@
+"""The protocol of a solver for the problem restricted to a working set of columns."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from rlsspec.linalg.arrays import Array, Indices
+from rlsspec.problem.problem import Problem
+
+
+class Restricted(ABC):
+    """Coefficients outside `columns` rest as near 0 as their bounds allow."""
+
+    growth = 1.0  # how many columns may be admitted at once, for each one in the support
+
+    def __init__(self, problem: Problem, coef: Array) -> None:
+        self.columns: Indices = np.empty(0, dtype=np.intp)
+        self.coef = np.empty((problem.targets, 0))  # one row for each target
+        self._resting = coef if coef.any() else None
+        self._shape = problem.coef_shape
+
+    def full_coef(self) -> Array:
+        coef = np.zeros(self._shape) if self._resting is None else self._resting.copy()
+        coef[self.columns] = self.coef.T
+        return coef
+
+    def admit(self, new: Indices) -> None:
+        start = np.zeros((self._shape[1], len(new))) if self._resting is None else self._resting[new].T
+        self.columns, self.coef = np.concatenate([self.columns, new]), np.concatenate([self.coef, start], axis=1)
+
+    @abstractmethod
+    def anchor(self, gradient: Array) -> None:
+        """Take the true gradient of the problem last solved at the current coefficients, on all columns."""
+
+    @abstractmethod
+    def solve(self, problem: Problem, effort: int) -> Array:
+        """Move to this problem's minimiser and return the step. `effort` counts the earlier tries that fell short."""
+
+    @property
+    @abstractmethod
+    def outgrown(self) -> bool:
+        """Whether the working set has become too large for this method."""

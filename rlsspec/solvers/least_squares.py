@@ -1,0 +1,58 @@
+"""What the solvers for sums of squares share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense
+from rlsspec.linalg.design import cross_product
+from rlsspec.problem.problem import Problem
+from rlsspec.terms.functions.quadratic import Quadratic
+
+
+def why_not_least_squares(problem: Problem, needs: str) -> str | None:
+    """None if everything outside the box is a sum of squares."""
+    if not isinstance(problem.loss, Quadratic):
+        return f"needs a squared loss; {problem.loss_label} is not one"
+    for block in problem.blocks:
+        if not isinstance(block.function, Quadratic) or block.on_predictions:
+            return f"needs {needs}, unlike {block.label}"
+    return None
+
+
+def squared_loss(problem: Problem) -> Quadratic:
+    assert isinstance(problem.loss, Quadratic)
+    return problem.loss
+
+
+def quadratic_blocks(problem: Problem, picked: Indices | None = None) -> Iterator[tuple[AnyMatrix, Quadratic]]:
+    """Each block's matrix, on the picked columns, with its function."""
+    for block in problem.blocks:
+        from scipy import sparse
+
+        assert isinstance(block.function, Quadratic)
+        matrix = (
+            sparse.eye_array(problem.design.shape[1], format="csc") if block.operator is None else block.operator.matrix
+        )
+        yield matrix if picked is None else matrix[:, picked], block.function
+
+
+def penalty_hessian(problem: Problem, picked: Indices | None = None) -> Array | float:
+    """The Hessian of the blocks."""
+    parts = quadratic_blocks(problem, picked)
+    return sum(dense(cross_product((matrix, np.zeros(0)), None, function.weights)) for matrix, function in parts)
+
+
+def penalty_gradient(problem: Problem, coef: Array) -> Array | float:
+    """The gradient of the blocks."""
+    total: Array | float = 0.0
+    for block in problem.blocks:
+        slope = block.function.gradient(block.apply(coef, coef))
+        total = total + (slope if block.operator is None else block.operator.adjoint(slope))
+    return total
+
+
+def smooth_gradient(problem: Problem, coef: Array) -> Array:
+    """The gradient of everything outside the box. Centring has made the best intercept 0."""
+    predictions = problem.design.apply(coef) if coef.any() else np.zeros((problem.design.shape[0], problem.targets))
+    return problem.design.adjoint(problem.loss.gradient(predictions)) + penalty_gradient(problem, coef)

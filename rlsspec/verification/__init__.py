@@ -1,0 +1,1 @@
+"""Verdicts on other people's answers and terms."""

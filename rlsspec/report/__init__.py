@@ -1,0 +1,1 @@
+"""Results in forms made for reading."""

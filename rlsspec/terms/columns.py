@@ -10,6 +10,8 @@ import numpy as np
 from rlsspec.errors import SpecError, suggestion
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, reciprocal
 
+ABOUT_FACTORS = "Each coefficient's weight in the penalty (0 frees it): a number, a list, or a map from columns."
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -27,6 +29,10 @@ class Columns:
     @cached_property
     def _position_by_name(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
+
+    def label(self, position: int) -> str:
+        """A column, as an error names it."""
+        return repr(self.names[position]) if len(self.names) else f"column {position}"
 
     def positions(self, columns: Iterable[str | int]) -> Indices:
         found: list[int] = []

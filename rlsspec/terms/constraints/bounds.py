@@ -1,6 +1,7 @@
 from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from rlsspec.linalg.arrays import Array
 from rlsspec.terms.columns import Columns
@@ -20,8 +21,12 @@ class Bounds(Constraint, name="bounds"):
 
     formula: ClassVar[str] = "{lower} ≤ w ≤ {upper}"
 
-    lower: Limits | None = None
-    upper: Limits | None = None
+    lower: Limits | None = Field(
+        default=None, description="The least value of each coefficient. By default there is none."
+    )
+    upper: Limits | None = Field(
+        default=None, description="The greatest value of each coefficient. By default there is none."
+    )
 
     def limits(self, columns: Columns) -> tuple[Array, Array]:
         return columns.spread(self.lower, -np.inf, "lower"), columns.spread(self.upper, np.inf, "upper")

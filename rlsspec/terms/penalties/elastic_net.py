@@ -1,6 +1,8 @@
 from typing import ClassVar
 
-from rlsspec.terms.columns import Columns
+from pydantic import Field
+
+from rlsspec.terms.columns import ABOUT_FACTORS, Columns
 from rlsspec.terms.fields import Factors, Fraction
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
@@ -19,8 +21,8 @@ class ElasticNet(Penalty, name="elastic_net"):
 
     formula: ClassVar[str] = "({l1_ratio}·‖w‖₁ + (1 − {l1_ratio})·‖w‖²/2)"
 
-    l1_ratio: Fraction = 0.5
-    factors: Factors = 1.0
+    l1_ratio: Fraction = Field(default=0.5, description="The lasso's share, from 0 (a ridge) to 1 (a lasso).")
+    factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
 
     def blocks(self, columns: Columns) -> list[Block]:
         factors = columns.spread(self.factors, 1.0, "factors")

@@ -1,6 +1,8 @@
 from typing import ClassVar
 
-from rlsspec.terms.columns import Columns
+from pydantic import Field
+
+from rlsspec.terms.columns import ABOUT_FACTORS, Columns
 from rlsspec.terms.fields import Factors
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
@@ -17,7 +19,7 @@ class Ridge(Penalty, name="ridge"):
 
     formula: ClassVar[str] = "‖w‖²"
 
-    factors: Factors = 1.0
+    factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
 
     def blocks(self, columns: Columns) -> list[Block]:
         return [Block(ElasticBox(l2=2 * columns.spread(self.factors, 1.0, "factors")))]

@@ -1,9 +1,10 @@
 from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from rlsspec.linalg.operator import Operator
-from rlsspec.terms.columns import Columns
+from rlsspec.terms.columns import ABOUT_FACTORS, Columns
 from rlsspec.terms.fields import Factors, Matrix, PerColumn
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
@@ -23,9 +24,14 @@ class Tikhonov(Penalty, name="tikhonov"):
 
     formula: ClassVar[str] = "‖Γ(w − center)‖²"
 
-    matrix: Matrix | None = None
-    center: PerColumn | None = None
-    factors: Factors = 1.0
+    matrix: Matrix | None = Field(
+        default=None, description="Γ, with a column for each coefficient. By default the identity."
+    )
+    center: PerColumn | None = Field(
+        default=None,
+        description="What the coefficients shrink towards: a number, a list, or a map from columns. By default 0.",
+    )
+    factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
 
     def blocks(self, columns: Columns) -> list[Block]:
         factors = columns.spread(self.factors, 1.0, "factors")

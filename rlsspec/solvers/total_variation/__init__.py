@@ -1,0 +1,1 @@
+"""Fast paths for penalties and constraints on differences."""

@@ -12,4 +12,5 @@ class HalfSquared(Squared, name="half_squared"):
     """
 
     formula: ClassVar[str] = "½(y − f)²"
+    largest_curvature: ClassVar[float | None] = 1.0
     multiplier: ClassVar[float] = 0.5

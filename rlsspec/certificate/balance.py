@@ -40,7 +40,7 @@ def balance(
     directions: AnyMatrix,
     residual: Array,
 ) -> list[Array]:
-    """The least change to one target's duals, measured against their room, that cancels `residual` along `directions`."""
+    """The least change to one target's duals, against their room, that cancels `residual` along `directions`."""
     design = problem.design
     used = np.unique(directions.nonzero()[0])
     excess = directions.T @ residual

@@ -26,8 +26,8 @@ def judge(problems: Sequence[Problem], candidates: Sequence[Candidate], toleranc
             guesses.append(_first_duals(problem, candidate, points[-1]))
         correlations = design.adjoint(side_by_side(list(map(on_predictions, problems, guesses))))
         return [
-            _verdict(*parts, correlations[:, span], tolerance)
-            for span, *parts in zip(spans, problems, candidates, points, guesses, strict=True)
+            _verdict(problems[k], candidates[k], points[k], guesses[k], correlations[:, span], tolerance)
+            for k, span in enumerate(spans)
         ]
 
 

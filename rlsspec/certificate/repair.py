@@ -78,7 +78,7 @@ class DualRepair:
         )
         for term, u in zip(self._terms, duals, strict=False):
             if not term.on_predictions:
-                total = total + (u if term.operator is None else term.operator.adjoint(u))
+                total = total + term.adjoint(u)
         return total
 
     def _absorbers(self) -> Iterator[tuple[int, Array]]:

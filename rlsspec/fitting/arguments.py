@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from rlsspec.data.dataset import Dataset
 from rlsspec.errors import SpecError
+from rlsspec.fitting.first_fit import with_first_fits
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding, bind, dataset_for
 from rlsspec.solvers.driver import Settings
@@ -32,13 +35,20 @@ def as_spec(spec: SpecLike) -> Spec:
 
 def bound(spec: SpecLike, X: Any, y: Any, sample_weight: Any, offset: Any) -> Binding:
     spec = as_spec(spec)
-    return bind(spec, dataset_for(spec, X, y, sample_weight, offset))
+    return bound_to(spec, dataset_for(spec, X, y, sample_weight, offset))
+
+
+def bound_to(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
+    """Bind a spec, first running any fit that one of its terms starts from."""
+    complete = with_first_fits(spec, data, Settings(time_limit=spec.solver.time_limit), classes)
+    binding = bind(complete, data, classes)
+    return binding if complete is spec else replace(binding, spec=spec)
 
 
 def settings_for(spec: Spec, solver: Any = None, **overrides: float | None) -> Settings:
     """The spec's `solver:` section, overridden by whichever keywords were given."""
     chosen = spec.solver
-    given = {key: value for key, value in overrides.items() if value is not None}
+    given: dict[str, Any] = {key: value for key, value in overrides.items() if value is not None}
     if solver is not None:
         named = build(SolverSettings, solver)
         given = given_fields(named) | {"type": named.type} | given

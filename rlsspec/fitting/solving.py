@@ -11,7 +11,8 @@ from rlsspec.solvers.driver import Outcome, Settings, solve
 
 
 def solve_at(binding: Binding, strength: float | None, settings: Settings) -> Outcome:
-    return solve(Family(binding.at(strength)), settings)[0]
+    family = Family(binding.fixed) if strength is None or binding.vanishes(strength) else binding.family([strength])
+    return solve(family, settings)[0]
 
 
 def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings) -> list[Outcome]:

@@ -52,3 +52,9 @@ def nonzero_rows(matrix: Array) -> Indices:
 def side_by_side(matrices: list[Array]) -> Array:
     """Like hstack, but each column is contiguous."""
     return matrices[0] if len(matrices) == 1 else np.concatenate([matrix.T for matrix in matrices]).T
+
+
+def scaled(matrix: AnyMatrix, factors: Array) -> AnyMatrix:
+    """The matrix times a row or a column of factors."""
+    product = matrix * factors
+    return product if isinstance(product, np.ndarray) else product.tocsr()

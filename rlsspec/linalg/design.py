@@ -25,6 +25,10 @@ class Design(ABC):
     def adjoint(self, u: Array) -> Array:
         """Xᵀu for an (n, k) matrix."""
 
+    def precise_adjoint(self, u: Array) -> Array:
+        """The same in extended precision, where that is cheap. Its error is what limits ill-conditioned fits."""
+        return self.adjoint(u)
+
     @abstractmethod
     def explicit(self, picked: Indices | None = None) -> tuple[AnyMatrix, Array]:
         """A new matrix and a row which, taken from each of its rows, give the picked columns. Sparse stays sparse."""

@@ -10,6 +10,7 @@ from rlsspec.linalg.design import Design, cross_product
 from rlsspec.linalg.moments import Moments
 
 _GRAM_FLOPS_A_STEP = 1e10  # between looks at the clock
+_MOST_PRECISE_ENTRIES = 20_000
 _MOST_CENTRED_ENTRIES_KEPT = 16_000_000
 
 
@@ -22,6 +23,7 @@ class MatrixDesign(Design):
         self.is_sparse = not isinstance(X, np.ndarray)
         self._X, self._far, self._spread = X, moments.far, moments.spread
         self._mean = moments.mean if moments.mean.any() else None
+        self._remainder = moments.remainder
         self._factor: Array | None = None
         if standardize:
             self._factor = reciprocal(moments.spread)
@@ -39,7 +41,7 @@ class MatrixDesign(Design):
         far_mean[self._far] = mean[self._far]
         ones = sparse.csc_array(np.ones((self.shape[0], 1)))
         self._X = sparse.csc_array(self._X - ones @ sparse.csc_array(far_mean[None, :]))
-        self._mean, self._far = mean - far_mean, self._far[:0]
+        self._mean, self._far = mean - far_mean + self._remainder, self._far[:0]
 
     @cached_property
     def _kept_far_columns(self) -> list[tuple[Indices, Array | None]]:
@@ -77,6 +79,12 @@ class MatrixDesign(Design):
                 result[:, chunk] = u.T @ (self.columns(chunk) if block is None else block)
         return result.T
 
+    def precise_adjoint(self, u: Array) -> Array:
+        if self.is_sparse or self._X.size * u.shape[1] > _MOST_PRECISE_ENTRIES:
+            return self.adjoint(u)
+        block = self._centre_and_scale(self._X.astype(np.longdouble), slice(None))
+        return (block.T @ u).astype(float)
+
     def explicit(self, picked: Indices | None = None) -> tuple[AnyMatrix, Array]:
         which = slice(None) if picked is None else picked
         if picked is None:
@@ -98,6 +106,8 @@ class MatrixDesign(Design):
     def _centre_and_scale(self, block: Array, which: slice | Indices) -> Array:
         if self._mean is not None:
             block -= self._mean[which]
+        if self._remainder is not None:
+            block -= self._remainder[which]
         if self._factor is not None:
             block *= self._factor[which]
         return block
@@ -117,6 +127,9 @@ class MatrixDesign(Design):
             block = self._X[start : start + step]
             block_weights = weights if weights.size == 1 else weights[start : start + step]
             gram += cross_product((block - mean if centre_first else block, np.zeros(0)), None, block_weights)
+        if self._remainder is not None:
+            total_weight = weights.sum() * rows / len(weights)
+            gram -= total_weight * np.outer(self._remainder, self._remainder)
         if mean is not None and not centre_first:
             totals = np.ones(rows) @ self._X
             gram -= weights.item() * (np.outer(mean, totals - rows * mean) + np.outer(totals, mean))

@@ -14,6 +14,7 @@ class Moments:
     mean: Array  # zeros when the columns are not centred
     spread: Array  # the root mean square about `mean`; exactly 0 for a constant column
     far: Indices  # columns whose mean dwarfs their spread, which must be centred before they are multiplied
+    remainder: Array | None = None  # what a far column's mean lost in being rounded to a double
 
 
 def _mean_square(X: AnyMatrix, shares: Array, uniform: bool) -> Array:
@@ -32,10 +33,12 @@ def column_moments(X: AnyMatrix, weights: Array | None, centred: bool) -> Moment
         mean = shares @ X
         variance = square - mean * mean
         far = np.flatnonzero(variance < _FAR * square)
+        remainder = np.zeros(columns)
         for chunk in column_chunks(far, rows):
             block = dense(X[:, chunk])
             origin = block[shares.argmax()]  # an actual value, so a constant column becomes exactly 0
             block = block - origin
             shift = shares @ block
             mean[chunk], variance[chunk] = origin + shift, _mean_square(block - shift, shares, weights is None)
-    return Moments(mean, np.sqrt(variance), far)
+            remainder[chunk] = (origin - mean[chunk]) + shift
+    return Moments(mean, np.sqrt(variance), far, remainder if len(far) else None)

@@ -145,7 +145,7 @@ def _bounds(spec: Spec, columns: Columns) -> tuple[Array, Array] | None:
         at = int(empty.any(axis=1).argmax())
         low, high = (np.broadcast_to(limit, empty.shape)[at, 0] for limit in (lower, upper))
         raise InfeasibleError(
-            f"the bounds are infeasible: {columns.names[at]!r} must be at least {low:g} and at most {high:g}. Widen them."
+            f"the bounds are infeasible: {columns.names[at]!r} must lie from {low:g} up to {high:g}. Widen them."
         )
     return lower, upper
 
@@ -188,6 +188,8 @@ def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
         free = np.where(scale > 0, np.inf, 0.0)
         problem = replace(problem, box=problem.box + ElasticBox(lower=-free, upper=free))
     limits = _bounds(spec, columns)
+    if limits is not None and ((whole := problem.plus(varying or ())).box.lower > whole.box.upper).any():
+        raise InfeasibleError(f"{whole.box_label} are infeasible: a coefficient is held at 0. Let the bounds admit 0.")
     units = Units(mean, scale, level, limits if standardize else None)
     return Binding(spec, data, features, targets, columns, units, problem, varied, tuple(varying or ()))
 

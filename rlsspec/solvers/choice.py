@@ -16,6 +16,7 @@ _ROUTES = (
     "total_variation.chain:ChainDenoising",
     "total_variation.grid:GridDenoising",
     "total_variation.banded:BandedNewton",
+    "total_variation.sparse:SparseNewton",
     "total_variation.fused:FusedLasso",
     "piecewise.solver:PiecewiseLinear",
     "square_root:SquareRoot",

@@ -35,14 +35,14 @@ class Outcome:
 
 def solve(family: Family, settings: Settings) -> list[Outcome]:
     tolerance = settings.tolerance or DEFAULT_TOLERANCE
-    referee = Referee(family, tolerance, settings.max_iterations)
+    referee = Referee(family, tolerance, settings.max_iterations, settings.solver == "auto")
     solvers = solvers_for(referee.first, settings.solver)
     solver = next(solvers)
     why_stopped, failures = "the arithmetic or the iteration limit allowed no more", []
     try:
         with limited_to(settings.time_limit):
             if solver.takes_compressed and (small := compressed(family)) is not family:
-                referee = Referee(small, tolerance, settings.max_iterations)
+                referee = Referee(small, tolerance, settings.max_iterations, referee.automatic)
             while True:
                 referee.solver = solver.name
                 try:

@@ -49,7 +49,8 @@ class Answer:
 
 
 class Referee:
-    def __init__(self, family: Family, tolerance: float, max_iterations: int | None = None) -> None:
+    def __init__(self, family: Family, tolerance: float, max_iterations: int | None = None, automatic: bool = False):
+        self.automatic = automatic  # whether other solvers will follow one that gives up
         self.family, self.tolerance, self.max_iterations = family, tolerance, max_iterations
         self.first: Problem = family[0]
         self.answers: list[Answer | None] = [None] * len(family)

@@ -63,7 +63,7 @@ class DataSource(Node):
         default=None, description="The file's text encoding, such as latin-1. By default UTF-8."
     )
     skip: int | None = Field(
-        default=None, ge=0, description="How many lines stand above the header. By default it is found."
+        default=None, ge=0, description="How many first lines to leave out, besides the header: a title, or units."
     )
 
     @field_validator("target", "features")

@@ -54,6 +54,6 @@ def solve(problems: Sequence[Problem], strengths: Sequence[float]) -> Iterator[A
         batch = range(start, min(start + size, len(problems)))
         rough = [inverse(index, pull - penalty_gradient(problems[index], zero)) for index in batch]
         outputs = np.split(design.apply(side_by_side(rough)), len(batch), axis=1)
-        slopes = np.split(design.adjoint(side_by_side([loss.gradient(z) for z in outputs])), len(batch), axis=1)
+        slopes = np.split(design.precise_adjoint(side_by_side([loss.gradient(z) for z in outputs])), len(batch), axis=1)
         for index, coef, slope in zip(batch, rough, slopes, strict=True):
             yield coef - inverse(index, slope + problems[index].box.l2 * coef + penalty_gradient(problems[index], coef))

@@ -6,30 +6,10 @@ import cvxpy as cp
 import numpy as np
 
 from rlsspec.certificate.verdict import Candidate
-from rlsspec.linalg.arrays import AnyMatrix, Array, Expression, column_norms
-from rlsspec.problem.problem import Family, Problem, at_strength, joins_box
+from rlsspec.linalg.arrays import Array, Expression, scaled
+from rlsspec.problem.problem import Family, at_strength, joins_box
+from rlsspec.problem.scales import argument_unit, coefficient_units
 from rlsspec.terms.functions.function import Block, Conic
-
-
-def zero_objective(problem: Problem) -> float:
-    return problem.objective(problem.start(), np.zeros(problem.targets))
-
-
-def _coefficient_units(problem: Problem) -> Array:
-    """The size of a coefficient that matters: one that moves the predictions, unless its penalty forbids that."""
-    design, box = problem.design, problem.box
-    spread = np.asarray(design.norms)[:, None] / (1.0 if design.is_identity else design.shape[0] ** 0.5)
-    typical = float(np.median(spread[spread > 0])) if spread.any() else 1.0
-    units = problem.unit / np.where(spread > 0, spread, typical)
-    if 0 < (budget := 10 * zero_objective(problem)) < np.inf:
-        with np.errstate(divide="ignore"):
-            units = np.minimum(units, np.minimum(budget / box.l1, np.sqrt(budget / box.l2)))
-    return np.maximum(units, np.abs(problem.start()).max(axis=1, keepdims=True))
-
-
-def _rescaled(matrix: AnyMatrix, factors: Array) -> AnyMatrix:
-    scaled = matrix * factors
-    return scaled if isinstance(scaled, np.ndarray) else scaled.tocsr()
 
 
 @dataclass(frozen=True)
@@ -45,13 +25,13 @@ class Program:
 
     def __init__(self, family: Family, reusable: bool = True, units: Array | None = None) -> None:
         self._family, problem = family, family[len(family) // 2]
-        self._unit, self.units = problem.unit, _coefficient_units(problem) if units is None else units
+        self._unit, self.units = problem.unit, coefficient_units(problem) if units is None else units
         self.scaled_coef = cp.Variable(problem.coef_shape, name="w")
         self._level = (
             cp.Variable((1, problem.targets), name="b") if problem.intercept else np.zeros((1, problem.targets))
         )
         matrix, shift = problem.design.explicit()
-        self._outputs = _rescaled(matrix, self.units.T / self._unit) @ self.scaled_coef
+        self._outputs = scaled(matrix, self.units.T / self._unit) @ self.scaled_coef
         if problem.intercept:
             self._outputs = self._outputs + np.ones((matrix.shape[0], 1)) @ self._level
         self.coef = cp.multiply(self.units * np.ones(problem.coef_shape), self.scaled_coef)
@@ -61,7 +41,9 @@ class Program:
         varying = family.varying if reusable else at_strength(family.varying, family.strengths[0])
         self._parts = [self._compile(block, False) for block in (*family.fixed.terms, Block(family.fixed.box))]
         self._parts += [self._compile(block, reusable) for block in varying]
-        self._weights = [cp.Parameter(nonneg=True) if reusable else part.form.weight for part in self._parts]
+        self._weights: list[Expression] = [
+            cp.Parameter(nonneg=True) if reusable else part.form.weight for part in self._parts
+        ]
         objective = sum(weight * part.form.expression for weight, part in zip(self._weights, self._parts, strict=True))
         constraints = [part.link for part in self._parts if part.link is not None]
         constraints += [constraint for part in self._parts for constraint in part.form.constraints]
@@ -72,17 +54,13 @@ class Program:
         function = block.function
         if joins_box(block):
             return _Part(function.cvxpy(self.scaled_coef, self.units), varies, self.units, None)
+        unit = argument_unit(self._family.fixed, block, self.units, function.elementwise)
         if block.on_predictions:
-            image, unit = self._outputs, np.full((1, 1), self._unit)
+            image = self._outputs
+        elif block.operator is None:
+            image = cp.multiply(self.units / unit * np.ones(self.coef.shape), self.scaled_coef)
         else:
-            matrix = None if block.operator is None else _rescaled(block.operator.matrix, self.units.T)
-            unit = self.units if matrix is None else column_norms(matrix.T)[:, None]
-            typical = float(np.exp(np.log(unit[unit > 0]).mean())) if unit.any() else 1.0
-            unit = np.where(unit > 0, unit, typical) if function.elementwise else np.full((1, 1), typical)
-            if matrix is None:
-                image = cp.multiply(self.units / unit * np.ones(self.coef.shape), self.scaled_coef)
-            else:
-                image = _rescaled(matrix, 1 / unit) @ self.scaled_coef
+            image = scaled(scaled(block.operator.matrix, self.units.T), 1 / unit) @ self.scaled_coef
         z = cp.Variable(image.shape)
         return _Part(function.cvxpy(z, unit), varies, unit, image == z)
 

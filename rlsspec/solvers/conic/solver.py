@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rlsspec.clock import check_clock
 from rlsspec.errors import InfeasibleError, NoMinimiserError
 from rlsspec.problem.problem import Problem
+from rlsspec.problem.scales import zero_objective
 from rlsspec.solvers.conic.back_ends import CLARABEL, ECOS, OSQP, SCS, BackEnd
 from rlsspec.solvers.polish import polish
 from rlsspec.solvers.referee import Referee
@@ -50,8 +51,6 @@ def _settled(referee: Referee, index: int) -> bool:
 
 
 def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int) -> str:
-    from rlsspec.solvers.conic.program import zero_objective
-
     problem = referee.problem(index)
     earlier = referee.answers[index] or referee.answers[index - 1]
     scale = natural = zero_objective(problem) or 1.0

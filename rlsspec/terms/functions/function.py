@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, Expression, norm
+from rlsspec.linalg.arrays import AnyMatrix, Array, Expression, norm
 from rlsspec.linalg.operator import Operator
 from rlsspec.terms.functions.scalar_prox import ScalarProx
 
@@ -54,7 +54,7 @@ class Function(ABC):
         raise NotImplementedError
 
     def cvxpy(self, z: Expression, unit: Array) -> Conic:
-        """f(unit·z), with the unit kept out of the cones. It has shape (1, 1), or a row for each of z's if `elementwise`."""
+        """f(unit·z), with the unit kept out of the cones. Its shape is (1, 1), or (rows, 1) if `elementwise`."""
         raise NotImplementedError
 
     def prox(self, v: Array, step: float) -> Array:
@@ -68,6 +68,12 @@ class Function(ABC):
     def curvature(self, z: Array) -> Array:
         """The second derivative in each entry, or a diagonal that bounds the Hessian at z; broadcasts against z."""
         raise NotImplementedError
+
+    def hessian(self, z: Array) -> AnyMatrix:
+        """The Hessian in z flattened by rows, sparse. By default it is the diagonal that `curvature` gives."""
+        from scipy import sparse
+
+        return sparse.diags_array(np.broadcast_to(self.curvature(z), z.shape).ravel(), format="csr")
 
     def subgradient(self, z: Array) -> Array:
         return self.gradient(z) if self.can("gradient") else np.zeros_like(z)
@@ -114,6 +120,10 @@ class Block:
         if self.on_predictions:
             return predictions
         return coef if self.operator is None else self.operator.apply(coef)
+
+    def adjoint(self, u: Array) -> Array:
+        """Aᵀu, for a block that is not on predictions."""
+        return u if self.operator is None else self.operator.adjoint(u)
 
     @property
     def has_prox(self) -> bool:

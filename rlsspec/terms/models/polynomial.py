@@ -28,7 +28,7 @@ class Polynomial(Model, name="polynomial"):
 
     formula: ClassVar[str] = "monomials(x, degree {degree})·w"
 
-    degree: Count = Field(default=2, le=100)
+    degree: Count = Field(default=2, le=100, description="The highest degree of a monomial.")
 
     def _monomials(self, inputs: int) -> Iterator[tuple[int, ...]]:
         for degree in range(1, self.degree + 1):
@@ -41,7 +41,7 @@ class Polynomial(Model, name="polynomial"):
         if columns > _MOST_COLUMNS or entries > _MOST_ENTRIES:
             raise SpecError(
                 f"model: degree {self.degree} on {X.shape[1]:,} columns makes {columns:,} columns and {entries:,} "
-                f"entries; the limits are {_MOST_COLUMNS:,} and {_MOST_ENTRIES:,}. Lower the degree or use fewer features."
+                f"entries; the limits are {_MOST_COLUMNS:,} and {_MOST_ENTRIES:,}. Lower the degree, or drop features."
             )
 
     def expand(self, X: AnyMatrix) -> AnyMatrix:
@@ -51,7 +51,7 @@ class Polynomial(Model, name="polynomial"):
         inputs = X.shape[1]
         X = X if isinstance(X, np.ndarray) else sparse.csc_array(X)
         join = np.hstack if isinstance(X, np.ndarray) else lambda parts: sparse.hstack(parts, format="csc")
-        # The monomials that start with column j are that column times those, one degree lower, that start at j or later.
+        # Those that start with column j are that column times the ones, a degree lower, that start at j or later.
         levels, starts = [X], np.arange(inputs)
         with np.errstate(over="ignore", invalid="ignore"):
             for _ in range(self.degree - 1):

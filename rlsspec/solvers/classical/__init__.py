@@ -1,0 +1,1 @@
+"""The classical methods, by name: short references that the one certificate judges."""

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import Error
-from rlsspec.fitting.scales import loss_curvature
+from rlsspec.fitting.scales import coefficient_curvatures
 from rlsspec.fitting.solving import warn_if_stopped
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import bind
@@ -49,5 +47,5 @@ def _first_fit(spec: Spec, term: Adaptive, data: Dataset, settings: Settings, cl
 
 def _with_light_ridge(problem: Problem) -> Problem:
     rows, columns = problem.design.shape
-    curvatures = loss_curvature(problem) * np.square(problem.design.norms)[:, None]
+    curvatures = coefficient_curvatures(problem)
     return problem.plus([Block(ElasticBox(l2=_LIGHT_RIDGE * columns / rows * curvatures), label="the default ridge")])

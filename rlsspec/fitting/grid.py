@@ -1,65 +1,60 @@
-"""lambda_max, and the default grid below it."""
+"""The default grid of a path."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from rlsspec.certificate.judge import judge
-from rlsspec.certificate.verdict import Candidate
-from rlsspec.errors import SpecError
+from rlsspec.fitting.lambda_max import lambda_max
+from rlsspec.fitting.lambda_search import settling_lambda
+from rlsspec.fitting.null_fit import null_fit, picks_coefficients
+from rlsspec.fitting.scales import coefficient_curvatures
 from rlsspec.linalg.arrays import Array, reciprocal
 from rlsspec.problem.binding import Binding
-from rlsspec.problem.problem import Family, Problem
-from rlsspec.solvers.driver import Settings, solve
+from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.box import ElasticBox
+from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.own_grid import HasOwnGrid
 from rlsspec.terms.functions.quadratic import Quadratic
+
+__all__ = ["GRID_SIZE", "default_grid", "lambda_max"]
 
 GRID_SIZE = 100
 _RIDGE_TOP, _RIDGE_SPAN = 100.0, 1e-8
-
-
-def _gradient_with_columns_held(problem: Problem, held: Array) -> Array:
-    """The gradient at the best fit in which the held coefficients rest as near 0 as the bounds allow."""
-    rest, box = problem.start(), problem.box
-    coef, intercept = rest, np.zeros(problem.targets)
-    if not (held.all() and isinstance(problem.loss, Quadratic)):
-        pinned = ElasticBox(
-            box.l1, box.l2, np.where(held, rest[:, :1], box.lower), np.where(held, rest[:, :1], box.upper)
-        )
-        answer = solve(Family(replace(problem, box=pinned)), Settings())[0].answer
-        coef, intercept = answer.coef, answer.intercept
-    gradient = judge([problem], [Candidate(coef, intercept)], np.inf)[0].gradient
-    assert gradient is not None
-    return gradient
-
-
-def _lasso_top(problem: Problem, factors: Array) -> float:
-    gradient = _gradient_with_columns_held(problem, factors > 0)
-    return float(((problem.box.pull(problem.start(), gradient) - problem.box.l1) * reciprocal(factors)).max())
-
-
-def _ridge_top(problem: Problem, penalty: Problem) -> float:
-    """No lambda makes a ridge's coefficients 0, so start where it outweighs the data a hundredfold."""
-    rows, columns = problem.design.shape
-    zero = np.zeros((rows, problem.targets))
-    curvature = problem.loss.curvature(zero).mean() if problem.loss.can("curvature") else 1 / (rows * problem.unit)
-    stiffness = penalty.box.l2[:, 0] + np.zeros(columns)
-    for block in penalty.blocks:
-        weights = block.function.curvature(zero[:1])
-        matrix = None if block.operator is None else block.operator.matrix
-        stiffness += weights[:, 0] if matrix is None else (matrix * matrix).T @ np.resize(weights, matrix.shape[0])
-    return float(_RIDGE_TOP * curvature * np.asarray(problem.design.norms) ** 2 @ reciprocal(stiffness))
+_SPAN, _WIDE_SPAN, _UNKNOWN_SPAN = 1e-4, 1e-2, 1e-6
 
 
 def default_grid(binding: Binding) -> Array:
-    problem = binding.fixed
-    penalty = replace(problem, box=ElasticBox(), blocks=()).plus(binding.varying)
+    problem, penalty = binding.fixed, binding.varying
     rows, columns = problem.design.shape
-    if penalty.box.has_l1 and not penalty.blocks:
-        top, span = _lasso_top(problem, penalty.box.l1), 1e-4 if rows > columns else 1e-2
-    elif all(isinstance(block.function, Quadratic) for block in penalty.blocks):
+    if penalty and isinstance(function := penalty[0].function, HasOwnGrid):
+        null = null_fit(problem, penalty)
+        gradient = np.zeros(problem.coef_shape) if null is None else null.gradient
+        return function.default_grid(gradient, coefficient_curvatures(problem), rows)
+    if penalty and all(map(_is_ridge, penalty)):
         top, span = _ridge_top(problem, penalty), _RIDGE_SPAN
+    elif math.isfinite(top := lambda_max(binding)):
+        # With no more rows than columns, a weaker penalty on them only brings the fit nearer to interpolation.
+        wide = rows <= columns and not problem.design.is_identity and all(map(picks_coefficients, penalty))
+        span = _WIDE_SPAN if wide else _SPAN
     else:
-        raise SpecError(f"{binding.varying[0].label} has no default grid. Give `lambdas`.")
+        top, span = settling_lambda(problem, penalty), _UNKNOWN_SPAN
     # Where every lambda gives the same fit, such as for a constant target, any grid will do.
     return (top if top > 0 else 1.0) * np.geomspace(1.0, span, GRID_SIZE)
+
+
+def _is_ridge(block: Block) -> bool:
+    function = block.function
+    is_quadratic = isinstance(function, Quadratic) or (isinstance(function, ElasticBox) and not function.has_l1)
+    return is_quadratic and not block.on_predictions
+
+
+def _ridge_top(problem: Problem, penalty: Sequence[Block]) -> float:
+    """No lambda makes a ridge's coefficients 0, so start where it outweighs the data a hundredfold."""
+    stiffness = np.zeros((problem.design.shape[1], 1))
+    for block in penalty:
+        function, operator = block.function, block.operator
+        weights = function.l2 if isinstance(function, ElasticBox) else function.curvature(stiffness)
+        weights = weights.mean(axis=1, keepdims=True)
+        stiffness += weights if operator is None else (operator.matrix**2).T @ (weights * np.ones((operator.rows, 1)))
+    return _RIDGE_TOP * float(np.vdot(coefficient_curvatures(problem), reciprocal(stiffness)))

@@ -1,7 +1,8 @@
-"""The natural sizes of lambda for a problem."""
+"""How strongly the data holds the coefficients, which sets the natural size of a penalty."""
 
 import numpy as np
 
+from rlsspec.linalg.arrays import Array
 from rlsspec.problem.problem import Problem
 
 
@@ -12,3 +13,8 @@ def loss_curvature(problem: Problem) -> float:
     if 0 < curvature < np.inf:
         return curvature
     return float(np.abs(loss.subgradient(zero)).mean() or 1 / len(zero)) / problem.unit
+
+
+def coefficient_curvatures(problem: Problem) -> Array:
+    """The loss's second derivative in each coefficient, roughly, as one column."""
+    return loss_curvature(problem) * np.square(problem.design.norms)[:, None]

@@ -27,7 +27,7 @@ def load_plugins(files: list[Path] | None) -> list[Path] | None:
 
 
 def _run(path: Path) -> None:
-    # Pydantic and numba find a class's globals through sys.modules. The prefix keeps a `lasso.py` from hiding a package.
+    # Pydantic and numba find a class's globals through sys.modules. The prefix keeps real modules visible.
     name = f"rlsspec_plugin_{path.stem.replace('.', '_')}"
     while name in sys.modules:
         name += "_"

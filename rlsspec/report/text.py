@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from unicodedata import category, east_asian_width
 
-_UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_UNSAFE = ("Cc", "Cf", "Cn", "Cs", "Zl", "Zp")
 _WIDEST_CELL = 48
+_LABEL = 10  # so that separate lists of facts line up
 
 
 def visible(text: str) -> str:
@@ -50,4 +51,8 @@ def table(rows: Iterable[Sequence[object]], align: str = "") -> str:
 
 def facts(pairs: Iterable[tuple[str, object]]) -> str:
     """Labels on the left, with their values."""
-    return table(pairs, "<<")
+    return table(((label.ljust(_LABEL), value) for label, value in pairs), "<<")
+
+
+def paragraphs(*blocks: str | None) -> str:
+    return "\n\n".join(filter(None, blocks))

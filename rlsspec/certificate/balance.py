@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, norm
 from rlsspec.linalg.design import Design
 from rlsspec.linalg.subspace import ScaledSvd, least_norm_solution, trusted_cholesky
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.softmax import Softmax
 
 
 def _fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
@@ -25,6 +26,9 @@ def balance_intercept(problem: Problem, duals: list[Array]) -> None:
     """Make the duals on predictions sum to 0, moving each entry in proportion to its room squared."""
     movers = [index for index, term in enumerate(problem.terms) if term.on_predictions]
     excess = sum(duals[index].sum(axis=0) for index in movers)
+    if isinstance(problem.loss, Softmax):
+        duals[0] = duals[0] + problem.loss.balancing_step(duals[0], np.ones((len(duals[0]), 1)), np.atleast_2d(excess))
+        return
     weights = [problem.terms[index].function.dual_room(duals[index]) ** 2 for index in movers]
     total = sum(weight.sum(axis=0) * (len(duals[0]) / len(weight)) for weight in weights)
     rate = excess / np.where(total > 0, total, 1.0)
@@ -59,15 +63,25 @@ def balance(
         total = sum(u[:, target].sum() for term, u in zip(terms, duals, strict=True) if term.on_predictions)
         excess = np.append(excess + total * (directions[used].T @ shift), total)
     room = np.concatenate(rooms)
+    room = room / (room.max() or 1.0)
     step = room * _solve(parts, np.concatenate(levels) if problem.intercept else None, room, excess[:, None])
     return np.split(-step[:, 0], np.cumsum([len(u) for u in duals])[:-1])
+
+
+def balance_classes(problem: Problem, loss: Softmax, u: Array, directions: AnyMatrix, residual: Array) -> Array:
+    """The same for all classes at once, since each row of a softmax's dual must keep its sum of 0."""
+    used = np.unique(directions.nonzero()[0])
+    basis, excess = problem.design.columns(used) @ directions[used], directions.T @ residual
+    if problem.intercept:
+        basis, excess = np.column_stack([basis, np.ones(len(basis))]), np.vstack([excess, u.sum(axis=0)])
+    return loss.balancing_step(u, basis, excess)
 
 
 def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Array) -> Array:
     from scipy import sparse
     from scipy.sparse.linalg import lsmr
 
-    if not len(excess):
+    if not len(excess) or not norm(room) * norm(excess) < 1e280:
         return np.zeros_like(room)
     if _fits_dense(len(room), len(excess), not isinstance(parts[0], np.ndarray)):
         stack = np.concatenate([dense(part) for part in parts])

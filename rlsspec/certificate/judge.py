@@ -9,8 +9,12 @@ import numpy as np
 from rlsspec.certificate.balance import balance_intercept
 from rlsspec.certificate.repair import DualRepair, on_predictions
 from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Bound, Candidate, Verdict
-from rlsspec.linalg.arrays import Array, norm, side_by_side
+from rlsspec.linalg.arrays import EPS, Array, norm, side_by_side
 from rlsspec.problem.problem import Problem
+from rlsspec.problem.scales import coefficient_units
+from rlsspec.terms.functions.quadratic import Quadratic
+
+_NEGLIGIBLE = 1e-3  # of the smallest natural coefficient: the least scale that a violation is measured against
 
 
 def judge(problems: Sequence[Problem], candidates: Sequence[Candidate], tolerance: float) -> list[Verdict]:
@@ -35,7 +39,7 @@ def _first_duals(problem: Problem, candidate: Candidate, points: list[Array]) ->
     duals = []
     for index, (term, z) in enumerate(zip(problem.terms, points, strict=True)):
         guess = candidate.duals[index] if index < len(candidate.duals) else None
-        if guess is None or not math.isfinite(guess.sum()):
+        if guess is None or not norm(guess) < 1e140:
             guess = term.function.subgradient(z)
         duals.append(term.function.clip_dual(guess))
     if problem.intercept:
@@ -58,9 +62,10 @@ def _verdict(
         return Verdict(math.inf, math.inf, Bound(-math.inf, "none", "the answer is not finite"), 0.0, repair.gradient)
     bound = candidate.bound or _why_no_bound(problem) or repair.best_bound(objective - tolerance * abs(objective))
     verdict = Verdict(objective, _violation(problem, coef, points), bound, 0.0, repair.gradient, duals)
-    if verdict.relative_gap <= min(tolerance, 1e-10):
+    # With a bound far above 0 the objective is not near 0, and no floor is needed.
+    if verdict.relative_gap <= min(tolerance, 1e-10) or bound.value > 1e-2 * problem.loss_at_zero:
         return verdict
-    return replace(verdict, floor=_resolution(problem, points[0]) / DEFAULT_TOLERANCE)
+    return replace(verdict, floor=_resolution(problem, coef, points) / DEFAULT_TOLERANCE)
 
 
 def _why_no_bound(problem: Problem) -> Bound | None:
@@ -79,18 +84,26 @@ def _violation(problem: Problem, coef: Array, points: list[Array]) -> float:
             if term.on_predictions:
                 size = np.full((1, 1), problem.unit)
             else:
-                size = np.abs(coef) if term.operator is None else term.operator.magnitude(coef)
+                size = np.abs(coef) + _NEGLIGIBLE * coefficient_units(problem).min()
+                size = size if term.operator is None else term.operator.magnitude(size)
             worst = max(worst, term.function.violation(z, size))
     return worst
 
 
-def _resolution(problem: Problem, predictions: Array) -> float:
-    """The change in the loss that round-off in the predictions can cause."""
-    loss, size = problem.loss, norm(predictions) / math.sqrt(predictions.size)
-    here = loss.value(predictions)
+def _resolution(problem: Problem, coef: Array, points: list[Array]) -> float:
+    """The change in the objective that round-off can cause. It matters only for an objective near 0."""
+    loss, predictions = problem.loss, points[0]
+    size = max(norm(predictions) / math.sqrt(predictions.size), problem.unit)
+    here, at_zero = loss.value(predictions), problem.loss_at_zero
+    if here > at_zero and size > 1e3 * problem.unit:
+        return 0.0  # wild predictions have wild round-off, and may not hide behind it
     first_order = 8e-16 * size * float(np.abs(loss.subgradient(predictions)).sum())
     # Near an exact fit the slope vanishes, and what counts is the error of solving for that fit.
-    second_order = loss.value(predictions + 1e-11 * size) + loss.value(predictions - 1e-11 * size) - 2 * here
-    resolution = max(first_order, second_order / 2)
-    # Only a point that fits about as well as zero does may claim it: wild predictions have wild round-off.
-    return resolution if here <= loss.value(np.zeros_like(predictions)) or size <= 1e3 * problem.unit else 0.0
+    second_order = (loss.value(predictions + 1e-11 * size) + loss.value(predictions - 1e-11 * size)) / 2 - here
+    cancellation = 0.0 if isinstance(loss, Quadratic) else 4 * EPS * at_zero
+    for term, z in zip(problem.blocks, points[1:], strict=True):
+        if term.operator is not None:
+            cancellation += abs(
+                term.function.value(z + 4 * EPS * term.operator.magnitude(coef)) - term.function.value(z)
+            )
+    return max(first_order, second_order, min(cancellation, 1e-14 * at_zero))

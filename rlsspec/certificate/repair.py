@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlsspec.certificate.balance import balance, balance_intercept, rank_is_clear
+from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, rank_is_clear
 from rlsspec.certificate.verdict import Bound
 from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
 from rlsspec.linalg.operator import Selection
 from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.softmax import Softmax
 
 _ROUNDS = 12
 _UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double precision; add a small ridge or drop some"
@@ -163,6 +164,9 @@ class DualRepair:
     def _balanced(
         self, duals: list[Array], residual: Array, directions: list[AnyMatrix], resting: int = -1
     ) -> list[Array]:
+        problem, loss = self._problem, self._problem.loss
+        if isinstance(loss, Softmax) and len(problem.blocks) == (resting >= 0) and not problem.box.has_bounds:
+            return [duals[0] + balance_classes(problem, loss, duals[0], directions[0], residual), *duals[1:]]
         movers = [index for index in range(len(duals)) if index != resting]
         terms, moved = [self._terms[index] for index in movers], [u.copy() for u in duals]
         for target, spanning in enumerate(directions):

@@ -6,8 +6,10 @@ from rlsspec.errors import SpecError
 from rlsspec.fitting.arguments import SpecLike, as_lambdas, bound, settings_for
 from rlsspec.fitting.grid import default_grid
 from rlsspec.fitting.solving import solve_along, solve_at, warn_if_stopped
+from rlsspec.problem.binding import Binding
 from rlsspec.results.fit import Fit, fit_of
 from rlsspec.results.path import Path
+from rlsspec.solvers.driver import Settings
 
 
 def fit(
@@ -26,6 +28,10 @@ def fit(
     settings = settings_for(
         binding.spec, solver, tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations
     )
+    return fit_bound(binding, settings)
+
+
+def fit_bound(binding: Binding, settings: Settings) -> Fit:
     outcome = solve_at(binding, binding.strength, settings)
     warn_if_stopped([outcome])
     return fit_of(binding, outcome, binding.strength)

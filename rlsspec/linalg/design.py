@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class Design(ABC):
         return cross_product(self.explicit(picked), None, weights)
 
     @cached_property
-    def memo(self) -> dict[object, object]:
+    def memo(self) -> dict[object, Any]:
         """For what is costly to work out about this matrix and holds all along a path."""
         return {}
 

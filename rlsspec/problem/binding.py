@@ -120,7 +120,7 @@ def _bind_loss(
             y = y - origin
             shift = (weights * y).sum(axis=0) / total
             y, level = y - shift, origin + shift
-        unit = norm(np.sqrt(weights) * y) / (total * targets) ** 0.5 or 1.0
+        unit = norm(np.sqrt(weights) * y) / (total * targets) ** 0.5 or float(np.abs(level).max()) or 1.0
         if not 1e-140 < unit < 1e140:
             raise DataError("the target's squares overflow or vanish (its size is beyond 1e±140). Rescale it.")
     loss = spec.loss.bind(y, weights / total if spec.loss.reduction == "mean" else weights, offset)

@@ -42,6 +42,13 @@ class Problem:
     def convex(self) -> bool:
         return all(term.function.convex for term in self.terms)
 
+    @property
+    def loss_at_zero(self) -> float:
+        key = ("loss at zero", self.loss)
+        if key not in self.design.memo:
+            self.design.memo[key] = abs(self.loss.value(np.zeros((self.design.shape[0], self.targets))))
+        return float(self.design.memo[key])
+
     def plus(self, blocks: Iterable[Block]) -> "Problem":
         box, labels, others = self.box, [self.box_label], list(self.blocks)
         for block in blocks:
@@ -68,7 +75,9 @@ class Problem:
         return self.box.clip(np.zeros(self.coef_shape))
 
     def objective(self, coef: Array, intercept: Array) -> float:
-        predictions = self.design.apply(coef) + intercept
+        return self.value(coef, self.design.apply(coef) + intercept)
+
+    def value(self, coef: Array, predictions: Array) -> float:
         return self.box.value(coef) + sum(term.function.value(term.apply(coef, predictions)) for term in self.terms)
 
 

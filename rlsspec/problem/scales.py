@@ -8,7 +8,9 @@ from rlsspec.terms.functions.function import Block
 
 
 def zero_objective(problem: Problem) -> float:
-    return problem.objective(problem.start(), np.zeros(problem.targets))
+    start = problem.start()
+    predictions = problem.design.apply(start) if start.any() else np.zeros((problem.design.shape[0], problem.targets))
+    return problem.value(start, predictions)
 
 
 def coefficient_units(problem: Problem) -> Array:
@@ -17,7 +19,7 @@ def coefficient_units(problem: Problem) -> Array:
     spread = np.asarray(design.norms)[:, None] / (1.0 if design.is_identity else design.shape[0] ** 0.5)
     typical = float(np.median(spread[spread > 0])) if spread.any() else 1.0
     units = problem.unit / np.where(spread > 0, spread, typical)
-    if 0 < (budget := 10 * zero_objective(problem)) < np.inf:
+    if (box.has_l1 or box.has_l2) and 0 < (budget := 10 * zero_objective(problem)) < np.inf:
         with np.errstate(divide="ignore"):
             units = np.minimum(units, np.minimum(budget / box.l1, np.sqrt(budget / box.l2)))
     return np.maximum(units, np.abs(problem.start()).max(axis=1, keepdims=True))

@@ -17,15 +17,15 @@ class Path(Sequence[Fit]):
 
     def __init__(self, binding: Binding, lambdas: Array, outcomes: Sequence[Outcome]) -> None:
         self.spec, self.names, self.lambdas = binding.spec, binding.columns.names, lambdas
-        self._binding, self._outcomes = binding, outcomes
+        self.binding, self._outcomes = binding, outcomes
 
     def __len__(self) -> int:
         return len(self.lambdas)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return Path(self._binding, self.lambdas[index], self._outcomes[index])
-        return fit_of(self._binding, self._outcomes[index], self.lambdas[index].item())
+            return Path(self.binding, self.lambdas[index], self._outcomes[index])
+        return fit_of(self.binding, self._outcomes[index], self.lambdas[index].item())
 
     @cached_property
     def coefs(self) -> Array:

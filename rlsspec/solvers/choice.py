@@ -20,6 +20,8 @@ _ROUTES = (
     "total_variation.fused:FusedLasso",
     "piecewise.solver:PiecewiseLinear",
     "square_root:SquareRoot",
+    "residual:NormBall",
+    "residual:BasisPursuit",
     "classical.fista:Fista",
     "conic.solver:AnyBackEnd",
     "conic.solver:Clarabel",

@@ -1,5 +1,7 @@
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from rlsspec.clock import check_clock
 from rlsspec.errors import InfeasibleError, NoMinimiserError
 from rlsspec.problem.problem import Problem
@@ -39,6 +41,15 @@ class AnyBackEnd(Solver):
             for back_end in self.back_ends:
                 if back_end.installed and not _settled(referee, index):
                     statuses.append(_solve(program, back_end, referee, index))
+            if (
+                (answer := referee.answers[index]) is not None
+                and not _settled(referee, index)
+                and not referee.max_iterations
+            ):
+                # The sizes guessed beforehand were far out, so take them from the answer.
+                sizes = np.abs(answer.coef).max(axis=1, keepdims=True)
+                rescaled = Program(referee.family, units=np.clip(sizes, 1e-6 * program.units, 1e6 * program.units))
+                _solve(rescaled, next(b for b in self.back_ends if b.installed), referee, index)
         if failures := [status for status in statuses if status.startswith("failed")]:
             raise SolverFailure(failures[0])
 

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import splu
 from rlsspec.certificate.verdict import Candidate, Verdict
 from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense, reciprocal
+from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Problem
 from rlsspec.problem.scales import argument_unit, coefficient_units, zero_objective
 from rlsspec.solvers.polish.local_model import LocalModel, local_model
@@ -148,7 +149,8 @@ def polish_by_newton(referee: Referee, index: int, candidate: Candidate, verdict
     newton = _Newton(problem, candidate, verdict)
 
     def submit(kinks: Kinks) -> Verdict:
-        coef = problem.box.clip(kinks.snapped(newton.coef))
+        coef = kinks.snapped(newton.coef)
+        coef = problem.box.clip(np.where(np.abs(coef) < ROUND_OFF * newton.units, 0.0, coef))
         return referee.submit(index, Candidate(coef, newton.intercept, newton.duals[:-1], candidate.converged))
 
     last_move = np.inf

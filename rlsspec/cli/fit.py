@@ -26,16 +26,13 @@ def command(
     check_out(out, [spec_file, *options.files_of(spec)])
 
     from rlsspec.fitting.arguments import bound, settings_for
-    from rlsspec.fitting.solving import solve_at, warn_if_stopped
+    from rlsspec.fitting.fit import fit_bound
     from rlsspec.report.fit_text import fit_data, fit_text
     from rlsspec.report.sizes import heading
-    from rlsspec.results.fit import fit_of
 
     with progress_bar():
         binding = bound(spec, None, None, None, None)
-        outcome = solve_at(binding, binding.strength, settings_for(spec))
-        warn_if_stopped([outcome])
-        result = fit_of(binding, outcome, binding.strength)
+        result = fit_bound(binding, settings_for(spec))
     if out is not None:
         result.save(out)
     if as_json:

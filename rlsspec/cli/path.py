@@ -37,7 +37,7 @@ def command(
     if as_json:
         emit_json({"lambdas": path.lambdas, "fits": [fit_data(fit) for fit in path]})
     else:
-        emit(f"{heading(path._binding, along_path=True)}\n\n{path_text(path)}")
+        emit(f"{heading(path.binding, along_path=True)}\n\n{path_text(path)}")
     if out is not None:
         say(f"Wrote the path to {out}.")
     if "stopped" in path.statuses:

@@ -14,6 +14,7 @@ from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.group_norm import GroupNorm
+from rlsspec.terms.functions.scalar_prox import ScalarProx
 
 
 def is_smooth(term: Block) -> bool:
@@ -72,6 +73,13 @@ def why_no_joint_prox(problem: Problem) -> str | None:
     return f"needs one prox for all the terms that are not smooth; none is known for {block.label} with {other}"
 
 
+def _by_entry(scalar: ScalarProx, v: Array, steps: Array) -> Array:
+    from rlsspec.terms.custom.entry_kernel import prox_of_entries
+
+    each_step, parameters = np.full(v.shape, steps * scalar.weights).ravel(), np.array([*scalar.parameters, 0.0])
+    return prox_of_entries(scalar.compiled, v.flatten(), each_step, parameters).reshape(v.shape)
+
+
 class JointProx:
     """The prox of the box and of the one block that is not smooth, for a problem that `why_no_joint_prox` passes.
 
@@ -86,12 +94,13 @@ class JointProx:
         self._ridge = 0.0 if self.ridge_left_out is not None else float(box.l2.max())
         self._without_ridge = ElasticBox(l1=box.l1, lower=box.lower, upper=box.upper)
         self._box_first = self._block is not None and _is_groups(self._block)
-        self._last_step: tuple[Array, Array, float | Array] | None = None
+        self._scalar = self._block.function.scalar if self._block and self._block.operator is None else None
+        self._last_step: tuple[Array, Array, Array] | None = None
 
     def metric(self, wanted: Array) -> Array:
         """The column nearest `wanted`, one positive number a row, whose inverse can serve as the steps."""
         block = self._block
-        if block is None:
+        if block is None or self._scalar is not None:
             return wanted
         if not isinstance(block.function, GroupNorm) or not self._box_first:
             return np.full_like(wanted, wanted.max())
@@ -114,10 +123,9 @@ class JointProx:
             result = replace(block, function=replace(groups, weights=groups.weights * by_group)).prox(v, 1.0)
             self._last_step = v, result, steps
             return result
-        step = float(steps[0, 0])
-        result = block.prox(v, step)
-        self._last_step = v, result, step
-        return self._without_ridge.prox(result, step)
+        result = block.prox(v, float(steps[0, 0])) if self._scalar is None else _by_entry(self._scalar, v, steps)
+        self._last_step = v, result, steps
+        return self._without_ridge.prox(result, steps)
 
     def duals(self) -> list[Array | None]:
         """Guesses in the order of `Problem.terms`: what the last prox step took off v is the block's Aᵀu."""

@@ -76,7 +76,7 @@ class Composite(Stack):
 
     def forward_backward(self, x: Array, gradient: Array, steps: Array) -> Array:
         moved = x - steps * gradient
-        moved[:-1] = self.prox(moved[:-1], steps[:-1])
+        moved = np.concatenate([self.prox(moved[:-1], steps[:-1]), moved[-1:]])
         self._last_move = x, moved, steps
         return moved
 

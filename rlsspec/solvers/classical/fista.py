@@ -22,15 +22,18 @@ class Fista(Iterative):
         composite.lipschitz = run.memory.get("lipschitz", 1.0)
         ahead = previous = composite.at(run.start)
         point, t = composite.descend(ahead), 1.0
+        lowest = np.inf
         while run.continues(composite.report):
             if np.vdot(composite.metric * (ahead.x - point.x), point.x - previous.x) > 0:
                 t = 1.0  # the momentum points uphill
             t_next = (1 + (1 + 4 * t * t) ** 0.5) / 2
             ahead = _extrapolated(composite, previous, point, (t - 1) / t_next)
             previous, point, t = point, composite.descend(ahead), t_next
-            if not run.problem.convex and composite.objective(point) > (1 + 1e-13) * composite.objective(previous):
-                # Without convexity only descent ensures convergence, and a plain step gives it.
-                ahead, point, t = previous, composite.descend(previous), 1.0
+            if not run.problem.convex:  # then only descent ensures convergence, and a plain step gives it
+                if (objective := composite.objective(point)) > lowest + 1e-13 * abs(lowest):
+                    ahead, point, t = previous, composite.descend(previous), 1.0
+                    objective = composite.objective(point)
+                lowest = objective
         run.memory["lipschitz"] = composite.lipschitz
 
 

@@ -76,9 +76,9 @@ def homotopy(design: Design, weights: Array, y: Array, factors: Array, ridge: Ar
 
     rows, root_weights = len(y), np.sqrt(weights)
     active = _ActiveSet(design, root_weights, ridge)
-    for column in np.flatnonzero(factors == 0):
+    for free in np.flatnonzero(factors == 0):
         check_clock()
-        active.add(int(column), 0.0)
+        active.add(int(free), 0.0)
     target = np.append(root_weights * y, np.zeros(len(active.q) - rows))
     noise = _NOISE * norm(target) * design.norms * weights.mean() ** 0.5
     strength = np.inf

@@ -50,6 +50,8 @@ class Run:
         self._referee, self._index, self._limit = referee, index, limit
         self._bounded = can_be_bounded(self.problem)
         self._impatient = referee.automatic and all(term.function.can("cvxpy") for term in self.problem.terms)
+        # About the iterations that cost as much as an interior point method's factorisations.
+        self._worth_waiting = max(5 * _PATIENCE, 20 * min(self.problem.design.shape) * self.problem.targets)
         self._least_interval = 8 if referee.automatic else 1
         self._next_look = 1
         self._least_error, self._halved_at = np.inf, 0
@@ -63,7 +65,7 @@ class Run:
         return not self.judge(report) and self.iteration < self._limit
 
     def judge(self, report: Report) -> bool:
-        """Submit the current answer, and say whether there is any point in going on: True if there is none."""
+        """Submit the current answer. True if it is certified, or more iterations would be in vain."""
         referee = self._referee
         candidate, residual = report()
         settled = residual <= (_ROUND_OFF if self._bounded else _SETTLED)
@@ -77,7 +79,7 @@ class Run:
         error = max(verdict.relative_gap, verdict.violation) if self._bounded else residual
         if error < self._least_error / 2:
             self._least_error, self._halved_at = error, self.iteration
-        self.stalled = self._impatient and self.iteration > _PATIENCE + 1.5 * self._halved_at
+        self.stalled = self._impatient and self.iteration > min(_PATIENCE + 1.5 * self._halved_at, self._worth_waiting)
         return settled or self.stalled
 
 
@@ -94,7 +96,7 @@ class Iterative(Solver):
         """Iterate from `run.start`, the coefficients with the intercept as a last row, while `run.continues`."""
 
     def run(self, referee: Referee) -> None:
-        usual = self._usual_limit(referee.first)
+        usual = self.default_iterations if referee.automatic else self._usual_limit(referee.first)
         budget = _LIMITS_A_PATH * usual
         x = np.zeros((referee.first.design.shape[1] + 1, referee.first.targets))
         memory: dict[str, Any] = {}
@@ -116,4 +118,4 @@ class Iterative(Solver):
     def _usual_limit(self, problem: Problem) -> int:
         rows, columns = problem.design.shape
         entries = problem.targets * (50 * (rows + columns) if problem.design.is_sparse else rows * columns)
-        return int(np.clip(_ENTRIES_READ / entries, self.default_iterations / 20, self.default_iterations))
+        return int(np.clip(_ENTRIES_READ / entries, self.default_iterations / 50, self.default_iterations))

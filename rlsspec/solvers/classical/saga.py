@@ -1,4 +1,4 @@
-"""Defazio, Bach and Lacoste-Julien's SAGA: stochastic proximal gradient steps, corrected by a table of past gradients."""
+"""Defazio, Bach and Lacoste-Julien's SAGA: stochastic proximal gradient steps, corrected by stored past gradients."""
 
 from collections.abc import Iterator
 

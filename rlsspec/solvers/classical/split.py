@@ -20,7 +20,7 @@ class Split:
         self._factor = 1.0
         self._convex = stack.problem.convex
         self._tuned_at = self.z, self.u
-        self._last_mismatch = np.inf
+        self._wandered = 0.0  # the length of z's way since then, for a term that is not convex
 
     def resume(self, before: "Split") -> None:
         """Start where the same term ended in the path's previous problem."""
@@ -44,7 +44,7 @@ class Split:
         self._argument = argument
         if self.in_x_step:
             return
-        function, rho = self.term.function, self.weights
+        function, rho, before = self.term.function, self.weights, self.z
         v = self.z + relaxation * (argument - self.z) + self.u / rho
         if isinstance(function, ElasticBox):
             self.z = function.prox(v, 1 / rho)
@@ -53,6 +53,8 @@ class Split:
         else:
             self.z = _smooth_prox(function, v, 1 / rho.item(), self.z)
         self.u = rho * (v - self.z)
+        if not function.convex:
+            self._wandered += norm(np.sqrt(rho) * (self.z - before))
 
     def dual(self) -> Array:
         return self.slope(self._argument) if self.in_x_step else self.u
@@ -70,10 +72,9 @@ class Split:
         self._tuned_at = self.z, self.u
         if self.term.function.convex:
             change = np.clip(dual / primal, 1e-2, 1e2) ** 0.5 if primal else 10.0 if dual else 1.0
-        else:  # it converges only once ρ is large enough
-            mismatch = self.mismatch()
-            change = 2.0 if mismatch > max(self._last_mismatch / 2, 1e-11 * norm(root * self.z)) else 1.0
-            self._last_mismatch = mismatch
+        else:  # z goes round in circles until ρ is large enough
+            change = 2.0 if self._wandered > 3 * primal + 1e-10 * norm(root * self.z) else 1.0
+            self._wandered = 0.0
         if not 0.7 < change < 1.4:  # a small change is not worth a new factorisation
             self._factor = float(np.clip(self._factor * change, _LEAST_FACTOR, _GREATEST_FACTOR))
 

@@ -19,6 +19,7 @@ from rlsspec.terms.functions.row_loss import RowLoss
 Move = Callable[[Array, Array], Array]  # the next x, from x and an estimate of the loss's gradient there
 
 _SEED = 0
+_STEP = 0.8  # times 1/L. The proofs ask for 1/3; a step that proves too long is shortened
 _MOST_BATCHES = 256
 
 
@@ -104,9 +105,9 @@ class Stochastic(Iterative):
         while True:
             if run.iteration & (run.iteration - 1) == 0:  # the curvature changes less and less
                 lipschitz = _largest_lipschitz(composite, batches, point)
-            steps = trust / (3 * lipschitz * composite.metric)
+            steps = trust * _STEP / (lipschitz * composite.metric)
             after = composite.at(next(epochs))
-            if (objective := composite.objective(after)) <= max(recent) * (1 + 1e-12):
+            if (objective := composite.objective(after)) <= max(recent) + 1e-12 * abs(recent[-1]):
                 point, trust = after, min(1.0, 1.2 * trust)
                 recent.append(objective)
             else:  # the curvature along the way was greater than here
@@ -136,5 +137,7 @@ def _largest_lipschitz(composite: Composite, batches: list[Batch], point: Point)
     local = loss.curvature(predictions) if loss.can("curvature") else np.full((1, 1), composite.curvature)
     curvature = np.broadcast_to(np.maximum(local, composite.curvature / 10), predictions.shape)
     start = np.random.default_rng(_SEED).standard_normal(point.x.shape)
-    largest = max(batch.lipschitz(curvature, composite.metric, start) for batch in batches)
+    # Coefficients that the prox holds at 0 do not move, and on a wide design they would make the step far too short.
+    metric = np.where((point.x != 0) | (not point.x[:-1].any()), composite.metric, np.inf)
+    largest = max(batch.lipschitz(curvature, metric, start) for batch in batches)
     return len(batches) * largest + float((composite.penalty_stiffness / composite.metric).max()) or 1.0

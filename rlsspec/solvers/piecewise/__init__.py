@@ -1,0 +1,1 @@
+"""Piecewise linear losses under lasso, ridge and bounds."""

@@ -1,0 +1,34 @@
+"""The form that the interior point method and the exact finish work on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices
+from rlsspec.terms.functions.pieces import Pieces
+
+
+@dataclass(frozen=True, eq=False)
+class Hinges:
+    """Minimise Σ ridge·x²/2 plus a sum of hinges, each on one entry of the stack [matrix·x, x].
+
+    A loss puts one or two on each row. A lasso or a bound puts one on a coefficient.
+    """
+
+    matrix: AnyMatrix
+    ridge: Array
+    places: Indices  # in the stack
+    pieces: Pieces  # one entry for each place, with low < high and no epsilon
+
+    def apply(self, x: Array) -> Array:
+        return np.concatenate([self.matrix @ x, x])[self.places]
+
+    def totals(self, values: Array) -> tuple[Array, Array]:
+        """Values given for the hinges, summed for each row and for each coefficient."""
+        rows, columns = self.matrix.shape
+        stack = np.bincount(self.places, values, rows + columns)
+        return stack[:rows], stack[rows:]
+
+    def adjoint(self, u: Array) -> Array:
+        on_rows, on_coefficients = self.totals(u)
+        return on_rows @ self.matrix + on_coefficients

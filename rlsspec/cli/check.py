@@ -21,7 +21,7 @@ def command(
     spec_files: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="Specs to check.", readable=False)],
     plugin: Plugins = None,
 ) -> None:
-    """Check specs, and the data and matrices they name, without solving."""
+    """Check specs and the files they name, without solving."""
     failed = False
     for file in spec_files:
         if problems := _problems(file):

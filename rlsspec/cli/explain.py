@@ -12,7 +12,7 @@ def command(
     solver: options.SolverName = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Show a spec's formula, the solver it gets, and why the others refuse."""
+    """Show a spec's formula, its solver, and why others refuse."""
     spec = options.read_spec_with_data(spec_file, data, changes, solver)
 
     from rlsspec.report.explanation import explain

@@ -9,7 +9,7 @@ from rlsspec.errors import SolverError
 from rlsspec.fitting.arguments import SpecLike, bound
 from rlsspec.report.formula import objective_formula
 from rlsspec.report.sizes import Sizes, heading
-from rlsspec.report.text import facts, paragraphs, table
+from rlsspec.report.text import facts, paragraphs, section
 from rlsspec.solvers.choice import refusals, solvers_for
 
 
@@ -37,12 +37,12 @@ class Explanation:
             ("fallbacks", ", ".join(self.fallbacks)),
             ("if named", ", ".join(self.alternatives)),
         ]
-        hints = [(term, hint) for term, hints in self.hints.items() for hint in hints]
-        sections = {"Solvers that refuse": self.refusals.items(), "Priors": self.priors.items(), "Hints": hints}
         return paragraphs(
             self.statement,
             facts(row for row in rows if row[1]),
-            *(f"{title}:\n{table([('', *row) for row in pairs], '<<<')}" for title, pairs in sections.items() if pairs),
+            section("Solvers that refuse", self.refusals.items()),
+            section("Priors", self.priors.items()),
+            section("Hints", [(term, hint) for term, hints in self.hints.items() for hint in hints]),
         )
 
     __repr__ = __str__

@@ -1,10 +1,12 @@
 """The pieces of plain-text output."""
 
 from collections.abc import Iterable, Sequence
+from textwrap import wrap
 from unicodedata import category, east_asian_width
 
 _UNSAFE = ("Cc", "Cf", "Cn", "Cs", "Zl", "Zp")
-_WIDEST_CELL = 48
+_JOINERS = "\u200c\u200d"  # part of ordinary spelling in several scripts
+_WIDEST_CELL, _SENTENCE = 48, 72
 _LABEL = 10  # so that separate lists of facts line up
 
 
@@ -12,7 +14,7 @@ def visible(text: str) -> str:
     """A user's text on one line, with whatever could drive a terminal spelt out as an escape."""
     if text.isprintable():
         return text
-    return "".join(ascii(mark)[1:-1] if category(mark) in _UNSAFE else mark for mark in text)
+    return "".join(ascii(mark)[1:-1] if category(mark) in _UNSAFE and mark not in _JOINERS else mark for mark in text)
 
 
 def visible_lines(text: str) -> str:
@@ -33,7 +35,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(0 if category(mark) in ("Mn", "Me") else 1 + (east_asian_width(mark) in "WF") for mark in text)
+    return sum(0 if category(mark) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(mark) in "WF") for mark in text)
 
 
 def table(rows: Iterable[Sequence[object]], align: str = "") -> str:
@@ -52,6 +54,12 @@ def table(rows: Iterable[Sequence[object]], align: str = "") -> str:
 def facts(pairs: Iterable[tuple[str, object]]) -> str:
     """Labels on the left, with their values."""
     return table(((label.ljust(_LABEL), value) for label, value in pairs), "<<")
+
+
+def section(title: str, pairs: Iterable[tuple[str, str]]) -> str | None:
+    """Labelled sentences, wrapped, under a title; None if there are none."""
+    rows = [("", "" if at else label, line) for label, text in pairs for at, line in enumerate(wrap(text, _SENTENCE))]
+    return f"{title}:\n{table(rows, '<<<')}" if rows else None
 
 
 def paragraphs(*blocks: str | None) -> str:

@@ -27,6 +27,8 @@ def _absent(part: Any, *arguments: Any) -> NoReturn:
 
 
 class _AbsentPenalty(Penalty):
+    lam: Any = Field(default=None, alias="lambda")  # the class may have had a default
+
     blocks = cvxpy = _absent
 
 
@@ -100,7 +102,7 @@ def _restored_part(kind: type[Named], stored: Mapping[str, Any]) -> Named:
     if stored["rebuildable"]:
         with suppress(SpecError):
             return build(kind, {**fields, "type": name})
-    own = [key for key in fields if key not in keys_of(kind)]
+    own = [key for key in fields if key not in keys_of(kind) and key not in kind.model_fields]
     declared: dict[str, Any] = {f"field_{position}": (Any, Field(alias=key)) for position, key in enumerate(own)}
     stand_in: Any = create_model(name, __base__=_STAND_INS[kind], **declared)
     stand_in.catalogued = stored["rebuildable"]  # so that the spec can be written out again; the catalogue is untouched

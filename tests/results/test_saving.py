@@ -82,7 +82,7 @@ def test_a_users_penalty_need_not_be_there(file):
         note: str = ""
 
     class Unnamed(rs.Ridge):
-        pass
+        lam: float = 0.1
 
     fit = rs.fit(rs.Spec(loss="squared", penalty=Named(0.1, note="kept")), X, Y)
     assert reloaded(fit, file).spec == fit.spec
@@ -92,7 +92,7 @@ def test_a_users_penalty_need_not_be_there(file):
     assert "saved_ridge" not in CATALOGUE["penalty"]
     with pytest.raises(rs.SpecError, match="code of the penalty 'saved_ridge'"):
         rs.fit(loaded.spec, X, Y)
-    fit = rs.fit(rs.Spec(loss="squared", penalty=Unnamed(0.1)), X, Y)
+    fit = rs.fit(rs.Spec(loss="squared", penalty=Unnamed()), X, Y)
     assert np.array_equal(reloaded(fit, file).predict(X), fit.predict(X))
 
 

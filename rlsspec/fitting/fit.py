@@ -2,10 +2,14 @@
 
 from typing import Any
 
-from rlsspec.errors import SpecError
+import numpy as np
+
+from rlsspec.clock import OutOfTime, limited_to
+from rlsspec.errors import SolverError, SpecError
 from rlsspec.fitting.arguments import SpecLike, as_lambdas, bound, settings_for
 from rlsspec.fitting.grid import default_grid
 from rlsspec.fitting.solving import solve_along, solve_at, warn_if_stopped
+from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
 from rlsspec.results.fit import Fit, fit_of
 from rlsspec.results.path import Path
@@ -61,7 +65,22 @@ def fit_path(
         )
     settings = settings_for(spec, solver, tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations)
     lambdas = spec.given_lambdas if lambdas is None else lambdas
-    grid = default_grid(binding) if lambdas is None else as_lambdas(lambdas)
-    outcomes = solve_along(binding, grid.tolist(), settings)
+    with limited_to(settings.time_limit):
+        try:
+            grid = _grid_for(binding, settings.solver) if lambdas is None else as_lambdas(lambdas)
+        except OutOfTime:
+            raise SolverError(
+                "the time limit passed before lambda_max was found. Raise it, or give `lambdas`."
+            ) from None
+        outcomes = solve_along(binding, grid.tolist(), settings)
     warn_if_stopped(outcomes)
     return Path(binding, grid, outcomes)
+
+
+def _grid_for(binding: Binding, solver: str) -> Array:
+    if solver == "lars":
+        from rlsspec.solvers.classical.lars import lars_knots
+
+        if (knots := lars_knots(binding.family([1.0]))) is not None and len(knots):
+            return np.append(knots, 0.0)
+    return default_grid(binding)

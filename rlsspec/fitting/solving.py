@@ -3,27 +3,54 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 from rlsspec.clock import limited_to
-from rlsspec.errors import FitWarning
+from rlsspec.errors import FitWarning, SolverError
+from rlsspec.fitting.existence import check_minimiser_exists
+from rlsspec.fitting.intercept import central_intercept
 from rlsspec.problem.binding import Binding
-from rlsspec.problem.problem import Family
-from rlsspec.solvers.driver import Outcome, Settings, solve
+from rlsspec.problem.problem import Family, joins_box
+from rlsspec.solvers.driver import OUT_OF_TIME, Outcome, Settings, solve
+from rlsspec.terms.functions.quadratic import Quadratic
+
+
+def _solve_checked(family: Family, settings: Settings) -> list[Outcome]:
+    """Solve, raise if there is no minimiser after all, and settle which of several optimal intercepts is returned."""
+    if isinstance(family.fixed.loss, Quadratic) and not family.fixed.blocks:
+        return solve(family, settings)
+    try:
+        outcomes = solve(family, settings)
+    except SolverError:
+        check_minimiser_exists(family[-1])
+        raise
+    last = outcomes[-1]
+    if last.why_stopped != OUT_OF_TIME:
+        check_minimiser_exists(family[-1], last.answer)
+        if last.answer.verdict.violation > last.tolerance and settings.solver != "auto" and not settings.max_iterations:
+            with suppress(SolverError):  # only a conic back end can tell that the constraints are infeasible
+                solve(Family(family[-1]), Settings("cvxpy", time_limit=settings.time_limit))
+    if family.fixed.intercept and not isinstance(family.fixed.loss, Quadratic):
+        for index, answer in enumerate(outcome.answer for outcome in outcomes):
+            answer.intercept = central_intercept(family[index], answer.coef, answer.intercept)
+    return outcomes
 
 
 def solve_at(binding: Binding, strength: float | None, settings: Settings) -> Outcome:
     family = Family(binding.fixed) if strength is None or binding.vanishes(strength) else binding.family([strength])
-    return solve(family, settings)[0]
+    return _solve_checked(family, settings)[0]
 
 
 def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings) -> list[Outcome]:
     """The outcomes in the order given. They are solved from the most regularised down, each starting the next."""
-    present = sorted({strength for strength in strengths if not binding.vanishes(strength)}, reverse=True)
+    # At lambda 0 the term is gone and another solver may suit, but `lars` walks there along its knots.
+    walks = settings.solver == "lars" and any(strengths) and all(map(joins_box, binding.varying))
+    present = sorted({strength for strength in strengths if walks or not binding.vanishes(strength)}, reverse=True)
     outcomes: dict[float, Outcome] = {}
     with limited_to(settings.time_limit):
         if present:
-            outcomes.update(zip(present, solve(binding.family(present), settings), strict=True))
-        if any(map(binding.vanishes, strengths)):
+            outcomes.update(zip(present, _solve_checked(binding.family(present), settings), strict=True))
+        if len(outcomes) < len(set(strengths)):
             outcomes[0.0] = solve_at(binding, 0.0, settings)
     return [outcomes[strength] for strength in strengths]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rlsspec.errors import SolverError
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
 from rlsspec.results.fit import Fit, fit_of
@@ -50,6 +51,22 @@ class Path(Sequence[Fit]):
     @property
     def relative_gaps(self) -> Array:
         return np.array([outcome.answer.verdict.relative_gap for outcome in self._outcomes])
+
+    @property
+    def knots(self) -> Array:
+        """The lambdas at which a column enters or leaves, largest first. Only `solver="lars"` finds them."""
+        return np.asarray(self._lars_detail("knots"))
+
+    @property
+    def actions(self) -> Sequence[Any]:
+        """At each knot, the `column`, and whether it `enters` or leaves."""
+        return tuple(self._lars_detail("actions"))
+
+    def _lars_detail(self, key: str) -> Any:
+        details = self._outcomes[int(self.lambdas.argmin())].answer.details
+        if key not in details:
+            raise SolverError(f"this path has no {key}. Fit it with solver='lars'.")
+        return details[key]
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{self.statuses.count(status)} {status}" for status in dict.fromkeys(self.statuses))

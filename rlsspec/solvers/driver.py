@@ -15,6 +15,7 @@ from rlsspec.solvers.referee import Answer, Referee
 from rlsspec.solvers.solver import SolverFailure
 
 Status = Literal["optimal", "converged", "stopped", "local"]
+OUT_OF_TIME = "the time limit was reached"
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
             if solver.takes_compressed and (small := compressed(family)) is not family:
                 referee = Referee(small, tolerance, settings.max_iterations, referee.automatic)
             while True:
-                referee.solver = solver.name
+                referee.solver, referee.tolerance = solver.name, settings.tolerance or solver.default_tolerance
                 try:
                     solver.run(referee)
                 except SolverFailure as failure:
@@ -54,8 +55,8 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
                 if (solver_after := next(solvers, None)) is None:
                     break
                 solver = solver_after
-    except OutOfTime:
-        why_stopped = "the time limit was reached"
+    except OutOfTime as cause:
+        why_stopped = str(cause) or OUT_OF_TIME
     else:
         if failures and not any(referee.answers):
             raise SolverError(f"no answer was found: {'; '.join(failures)}. Try another solver, or rescale the data.")
@@ -67,7 +68,7 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
         if answer is None:
             raise SolverError("the objective is not finite at any point tried. Rescale the data, or check the offset.")
         status = _status(referee, index, solver.heuristic)
-        outcomes.append(Outcome(answer, status, tolerance, why_stopped if status == "stopped" else None))
+        outcomes.append(Outcome(answer, status, referee.tolerance, why_stopped if status == "stopped" else None))
     return outcomes
 
 

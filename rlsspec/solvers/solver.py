@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from rlsspec.certificate.verdict import DEFAULT_TOLERANCE
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.referee import Referee
 
@@ -12,6 +13,7 @@ class Solver(ABC):
 
     name: ClassVar[str]
     heuristic: ClassVar[bool] = False  # whether its finished answers claim only to be `local`
+    default_tolerance: ClassVar[float] = DEFAULT_TOLERANCE
     takes_compressed: ClassVar[bool] = False  # whether a tall least squares problem may be made square first
 
     @abstractmethod

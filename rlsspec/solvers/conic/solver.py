@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
 from rlsspec.errors import InfeasibleError, NoMinimiserError
 from rlsspec.problem.problem import Problem
@@ -76,6 +77,7 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int) 
         if (
             status == "infeasible"
             and earlier is None
+            and referee.submit(index, Candidate(problem.start(), np.zeros(problem.targets))).violation > 0
             and (labels := [b.label for b in problem.blocks if b.function.is_constraint])
         ):
             together = " and ".join([*labels, *(["the bounds"] if problem.box.has_bounds else [])])

@@ -31,7 +31,8 @@ def search_lambda_max(null: NullFit, penalty: Sequence[Block], estimate: float) 
         if not low or not (higher := _ratio(null, penalty, low * (1 + _MARGIN))):
             break
         low = higher
-    return low * (1 + 2 * _MARGIN)
+    # Just below lambda_max a fit gains too little to be seen, but the move from a little further down is nearly best.
+    return low and max(low, _ratio(null, penalty, low * (1 - 10 * _MARGIN))) * (1 + 2 * _MARGIN)
 
 
 def _ratio(null: NullFit, penalty: Sequence[Block], strength: float) -> float:

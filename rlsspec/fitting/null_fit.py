@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rlsspec.certificate.judge import judge
-from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Candidate
+from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Bound, Candidate
 from rlsspec.errors import InfeasibleError
 from rlsspec.linalg.arrays import AnyMatrix, Array, column_chunks, dense
 from rlsspec.linalg.matrix_design import MatrixDesign
@@ -52,7 +52,8 @@ def null_fit(problem: Problem, penalty: Sequence[Block]) -> NullFit | None:
             return None
     except InfeasibleError:
         return None
-    verdict = judge([problem], [Candidate(coef, intercept)], np.inf)[0]
+    # With a bound supplied the judge looks for none, which would take many passes without the penalty.
+    verdict = judge([problem], [Candidate(coef, intercept, bound=Bound(-np.inf, "none"))], np.inf)[0]
     if verdict.gradient is None or not verdict.violation <= 100 * DEFAULT_TOLERANCE:
         return None
     return NullFit(problem, coef, intercept, verdict.gradient, gap)

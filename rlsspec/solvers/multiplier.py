@@ -84,7 +84,7 @@ class PenalisedFits:
         if problem.blocks or problem.design.shape[0] * free.sum(axis=0).max() ** 2.0 > _MOST_REFIT_WORK:
             return None
         for _ in range(2):
-            self._refit(coef, free)
+            self._refit(coef, free, np.broadcast_to(box.l2, coef.shape))
             sizes = np.abs(coef) * problem.design.norms[:, None]
             # Columns that only made up for the shrinkage of others go to 0 with the strength.
             if not (vanished := free & (sizes <= _VANISHED * sizes.max(axis=0))).any():
@@ -92,10 +92,15 @@ class PenalisedFits:
             coef[vanished], free = 0.0, free & ~vanished
         return box.clip(coef)
 
-    def _refit(self, coef: Array, free: Array) -> None:
+    def _refit(self, coef: Array, free: Array, ridge: Array) -> None:
         design, loss = self._problem.design, squared_loss(self._problem)
         roots = np.sqrt(loss.weights)
         misses = roots * (loss.center - design.apply(coef))
         for target, flags in enumerate(free.T):
-            if len(picked := np.flatnonzero(flags)):
-                coef[picked, target] += ScaledSvd(roots * design.columns(picked)).solve(misses[:, [target]])[:, 0]
+            if not len(picked := np.flatnonzero(flags)):
+                continue
+            matrix, stiffness = roots * design.columns(picked), np.sqrt(ridge[picked, target])
+            if stiffness.all():  # of the many exact fits, a ridge goes to the one that it finds nearest
+                coef[picked, target] += np.linalg.lstsq(matrix / stiffness, misses[:, target])[0] / stiffness
+            else:
+                coef[picked, target] += ScaledSvd(matrix).solve(misses[:, [target]])[:, 0]

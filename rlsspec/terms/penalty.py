@@ -1,15 +1,25 @@
 """The protocols of a penalty and a constraint."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
-from rlsspec.linalg.arrays import Expression
+from rlsspec.errors import SpecError
+from rlsspec.linalg.arrays import Array, Expression
 from rlsspec.terms.columns import Columns
+from rlsspec.terms.custom import derived
+from rlsspec.terms.custom.penalty_methods import BOUND_COLUMNS, METHODS, PenaltyMethods
 from rlsspec.terms.fields import Strength
+from rlsspec.terms.functions.custom_penalty import CustomPenalty
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.node import Named
+
+
+class MissingMethod(SpecError, NotImplementedError):
+    """A penalty was asked for something that it has no formula for."""
 
 
 class Term(Named):
@@ -28,27 +38,107 @@ class Term(Named):
 
 
 class Penalty(Term):
-    """lambda·R(w)."""
+    """lambda·R(w).
+
+    A subclass gives `cvxpy`, and any of the other methods; or it gives `blocks`, from which they all follow.
+    No method includes lambda. w is a vector for one target, and else a matrix with one column each.
+    """
 
     kind: ClassVar[str] = "penalty"
     uses_unlabelled_rows: ClassVar[bool] = False
+    convex: ClassVar[bool] = True
+    # A static method of (v, t, *own fields): argmin (x − v)²/2 + t·r(x), where R(w) = Σ r(w_j).
+    scalar_prox: ClassVar[Callable[..., float] | None] = None
+    own_methods: ClassVar[frozenset[str]] = frozenset()  # those defined since `blocks` last was
+    declared_blocks: ClassVar[Any] = None  # that definition
 
     lam: Strength = Field(alias="lambda", description="The penalty's weight: a number, 0 or more, or auto.")
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        if "convex" in cls.__annotations__:  # or pydantic would make a field of `convex: bool = False`
+            cls.__annotations__["convex"] = ClassVar[bool]
+        super().__init_subclass__(**keywords)
+        if "blocks" in vars(cls):
+            cls.declared_blocks, cls.own_methods = cls.blocks, frozenset()
+            return
+        parent = next(base for base in cls.__mro__ if vars(base).get("declared_blocks") or base is Penalty)
+        changed = [name for name in METHODS if getattr(cls, name) not in (None, getattr(parent, name))]
+        cls.own_methods = frozenset(changed)
+        if changed:
+            cls.blocks = Penalty.blocks  # type: ignore[method-assign]
 
     @property
     def strength(self) -> float | str:
         return self.lam
 
-    def cvxpy(self, w: Expression) -> Expression:
-        """R(w), without lambda."""
-        import cvxpy as cp
+    def methods(self, columns: Columns) -> PenaltyMethods:
+        """The class's own methods, not yet checked. A built-in parent supplies the definition if they do not."""
+        given, convex = set(self.own_methods), self.convex
+        if self.declared_blocks is not None and "cvxpy" not in given:
+            convex = convex and all(block.function.convex for block in self.declared_blocks(columns))
+            given.add("cvxpy" if convex else "value")
+        return PenaltyMethods(self, given, columns, convex)
 
-        matrix = cp.reshape(w, (w.shape[0], -1), order="C")
-        forms = [
-            block.function.cvxpy(matrix if block.operator is None else block.operator.matrix @ matrix, np.ones((1, 1)))
-            for block in self.blocks(Columns(*matrix.shape))
-        ]
-        return sum(form.weight * form.expression for form in forms)
+    def blocks(self, columns: Columns) -> list[Block]:
+        return [Block(CustomPenalty(self.methods(columns)))]
+
+    def hints(self) -> list[str]:
+        """Which further methods would unlock what."""
+        from rlsspec.terms.custom.hints import penalty_hints
+
+        return penalty_hints(self)
+
+    def cvxpy(self, w: Expression) -> Expression:
+        """R(w), as a CVXPY expression."""
+        return self._derived("cvxpy", derived.cvxpy_of, w)
+
+    def value(self, w: ArrayLike) -> float:
+        """R(w)."""
+        return self._derived("value", derived.value_of, _as_matrix(w))
+
+    def prox(self, v: ArrayLike, t: float) -> Array:
+        """argmin over x of ‖x − v‖²/2 + t·R(x)."""
+        return self._derived("prox", derived.prox_of, _as_matrix(v), t).reshape(np.shape(v))
+
+    def conjugate(self, u: ArrayLike) -> float:
+        """sup over w of u·w − R(w), which may be inf."""
+        return self._derived("conjugate", derived.conjugate_of, _as_matrix(u))
+
+    def gradient(self, w: ArrayLike) -> Array:
+        """For a penalty that is differentiable everywhere."""
+        return self._derived("gradient", derived.gradient_of, _as_matrix(w)).reshape(np.shape(w))
+
+    def _derived(self, method: str, derive: Callable[..., Any], w: Any, *arguments: Any) -> Any:
+        bound = BOUND_COLUMNS.get()
+        columns = bound or Columns(*w.shape, read_matrix=read_stored_matrix)
+        # Inside the class's own methods, or through super(), it is the parent's blocks that are meant.
+        inherited = method == "cvxpy" or method in self.own_methods or bound is not None
+        try:
+            if inherited and self.declared_blocks is not None:
+                blocks = self.declared_blocks(columns)
+            elif method == "cvxpy" or method in self.own_methods:
+                raise NotImplementedError
+            else:
+                blocks = self.blocks(columns)
+            if any(block.on_predictions for block in blocks):
+                raise NotImplementedError
+            return derive(blocks, w, *arguments)
+        except NotImplementedError:
+            raise MissingMethod(f"{self!r} has no {method}. Define it in a subclass, or use another method.") from None
+
+
+def _as_matrix(w: ArrayLike) -> Array:
+    array = np.atleast_1d(np.asarray(w, dtype=float))
+    return array.reshape(len(array), -1)
+
+
+def read_stored_matrix(matrix: Any) -> Any:
+    """A matrix field, where no data is bound."""
+
+    def refuse(path: Any) -> Any:
+        raise SpecError(f"the matrix in {path} is read only in a fit. Give it as an array here.")
+
+    return matrix.load(refuse)
 
 
 class Constraint(Term):

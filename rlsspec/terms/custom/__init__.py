@@ -1,0 +1,1 @@
+"""Terms given by their own methods: calling those methods, and testing them against each other."""

@@ -1,0 +1,21 @@
+"""Which further methods would unlock what, for `explain`."""
+
+from typing import Any
+
+from rlsspec.terms.custom.entry_prox import EntryProx
+
+
+def penalty_hints(term: Any) -> list[str]:
+    given, name, hints = term.own_methods, type(term).__name__, []
+    if not given:
+        return hints
+    if "scalar_prox" not in given:
+        fields = ", ".join(["v", "t", *(field for field in type(term).model_fields if field != "lam")])
+        hints.append(f"If {name} is a sum over coefficients, a static scalar_prox({fields}) gives coordinate_descent.")
+        if "prox" not in given:
+            hints.append(f"{name}.prox(self, v, t) gives fista and admm.")
+    elif reason := EntryProx(term).why_not_compiled:
+        hints.append(f"{name}.scalar_prox runs as plain Python, without coordinate_descent, because {reason}.")
+    if term.convex and "conjugate" not in given:
+        hints.append(f"{name}.conjugate(self, u) gives a checked bound, and the status optimal.")
+    return hints

@@ -44,15 +44,17 @@ def penalty_hessian(problem: Problem, picked: Indices | None = None) -> Array | 
 
 
 def penalty_gradient(problem: Problem, coef: Array) -> Array | float:
-    """The gradient of the blocks."""
+    """The gradient of the blocks that are sums of squares."""
     total: Array | float = 0.0
     for block in problem.blocks:
+        if not isinstance(block.function, Quadratic):
+            continue
         slope = block.function.gradient(block.apply(coef, coef))
         total = total + (slope if block.operator is None else block.operator.adjoint(slope))
     return total
 
 
 def smooth_gradient(problem: Problem, coef: Array) -> Array:
-    """The gradient of everything outside the box. Centring has made the best intercept 0."""
+    """The gradient of the loss and the sums of squares, at intercept 0: the best one for a squared loss."""
     predictions = problem.design.apply(coef) if coef.any() else np.zeros((problem.design.shape[0], problem.targets))
     return problem.design.adjoint(problem.loss.gradient(predictions)) + penalty_gradient(problem, coef)

@@ -1,7 +1,10 @@
 """A working set held as its Gram matrix, and solved exactly."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from rlsspec.certificate.verdict import Candidate
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices
 from rlsspec.linalg.design import cross_product
 from rlsspec.problem.problem import Problem
@@ -51,7 +54,18 @@ class GramSet(Restricted):
     def anchor(self, gradient: Array) -> None:
         self._gradient = np.ascontiguousarray(gradient[self.columns].T)
 
-    def solve(self, problem: Problem, effort: int) -> Array:
+    def candidate(self, problem: Problem, strength: float, effort: int, duals: Sequence[Array]) -> Candidate:
+        step = self._solve(problem, effort)
+        coef = self.full_coef()
+        if not duals:
+            return Candidate(coef, self.intercept)
+        # Near interpolation the residual is smaller than the rounding of w, so the dual follows the exact step.
+        change = np.zeros_like(coef)
+        change[self.columns] = step.T
+        moved, pairs = self._design.apply(change), zip(problem.terms, duals, strict=True)
+        return Candidate(coef, self.intercept, [u + t.function.curvature(u) * t.apply(change, moved) for t, u in pairs])
+
+    def _solve(self, problem: Problem, effort: int) -> Array:
         size, hessian, last = len(self.columns), self._gram, self._last
         if problem.blocks:
             hessian = hessian[:size, :size] + penalty_hessian(problem, self.columns)

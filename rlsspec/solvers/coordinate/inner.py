@@ -1,9 +1,11 @@
 """The protocol of a solver for the problem restricted to a working set of columns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
+from rlsspec.certificate.verdict import Candidate
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
 
@@ -16,6 +18,7 @@ class Restricted(ABC):
     def __init__(self, problem: Problem, coef: Array) -> None:
         self.columns: Indices = np.empty(0, dtype=np.intp)
         self.coef = np.empty((problem.targets, 0))  # one row for each target
+        self.intercept = np.zeros(problem.targets)
         self._resting = coef if coef.any() else None
         self._shape = problem.coef_shape
 
@@ -33,8 +36,11 @@ class Restricted(ABC):
         """Take the true gradient of the problem last solved at the current coefficients, on all columns."""
 
     @abstractmethod
-    def solve(self, problem: Problem, effort: int) -> Array:
-        """Move to this problem's minimiser and return the step. `effort` counts the earlier tries that fell short."""
+    def candidate(self, problem: Problem, strength: float, effort: int, duals: Sequence[Array]) -> Candidate:
+        """Move to this problem's minimiser. `effort` counts the tries that fell short, and `duals` are the last's."""
+
+    def rewind(self, candidate: Candidate) -> None:  # noqa: B027
+        """Go back to an earlier answer, if that is a better start. `anchor` follows."""
 
     @property
     @abstractmethod

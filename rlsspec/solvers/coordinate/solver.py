@@ -1,20 +1,51 @@
-from rlsspec.problem.problem import Problem
+"""The routes that go by the name coordinate_descent."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rlsspec.problem.problem import Family, Problem
+from rlsspec.solvers.coordinate.splitting import Splitting, why_not_separable
 from rlsspec.solvers.coordinate.working_set import WorkingSetMethod
-from rlsspec.solvers.least_squares import why_not_least_squares
+from rlsspec.solvers.least_squares import smooth_gradient
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
+from rlsspec.terms.functions.folded_concave import FoldedConcave
+
+_LEAD_IN_STEP = 0.93  # each lambda of a lead-in, as a share of the one before
+_LONGEST_LEAD_IN = 100
 
 
 class CoordinateDescent(Solver):
-    """A squared loss under lasso, ridge, Tikhonov and bounds."""
+    """A smooth loss under penalties that split by coefficient or by disjoint group."""
 
     name = "coordinate_descent"
     takes_compressed = True
 
     def refusal(self, problem: Problem) -> str | None:
-        return why_not_least_squares(problem, "penalties that split by coefficient or group")
+        loss = problem.loss
+        if not (loss.convex and loss.can("gradient") and (loss.can("curvature") or loss.elementwise)):
+            return f"needs a smooth loss; {problem.loss_label} is not one"
+        return why_not_separable(problem)
 
     def run(self, referee: Referee) -> None:
         pending = referee.pending
         problem = referee.problem(pending[0])
-        WorkingSetMethod(referee, problem, problem.start()).run(pending, problem)
+        method = WorkingSetMethod(referee, problem, problem.start())
+        if (lead_in := _lead_in(problem)) is not None:
+            method.referee = Referee(lead_in, referee.tolerance, referee.max_iterations)
+            method.referee.solver = referee.solver
+            method.run(method.referee.pending, problem)
+            method.referee = referee
+        method.run(pending, problem)
+
+
+def _lead_in(problem: Problem) -> Family | None:
+    """The path from lambda_max down to a concave penalty's lambda. It leads to a better minimum than a cold start."""
+    if not problem.blocks or not isinstance(function := problem.blocks[0].function, FoldedConcave):
+        return None
+    top = function.entry_strength(smooth_gradient(problem, problem.start()), Splitting(problem).curvatures)
+    if not 1 / _LEAD_IN_STEP < top < np.inf:
+        return None
+    count = min(_LONGEST_LEAD_IN, int(np.ceil(np.log(top) / -np.log(_LEAD_IN_STEP))))
+    return Family(replace(problem, blocks=()), problem.blocks, tuple(np.geomspace(top, 1.0, count + 1)[1:-1].tolist()))

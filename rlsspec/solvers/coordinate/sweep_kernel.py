@@ -1,91 +1,268 @@
-"""Coordinate sweeps on the residual, for supports too large to factor.
+"""Sweeps over coefficients and groups, for a weighted quadratic plus a penalty that splits.
 
-A column is `values[starts[j]:starts[j + 1]]`, in the rows that `rows` gives, or in every row if that is None.
-Columns are centred implicitly: the true column is the stored one less shift[j]·level, and is orthogonal to level.
+Entry j·targets + t is column j's coefficient for target t. A unit is a run of entries: one alone, or a group.
+`residual[t]` holds weights·(the change in predictions), left uncentred, and then the mean of that change.
 """
 
-from typing import TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.jit import kernel
-
-Columns: TypeAlias = tuple[Array, Array, Array, Array, Array]  # values, starts, shift, squared lengths, level
+from rlsspec.linalg.pointers import SCALAR_SIGNATURE
 
 _MEMORY = 8  # sweeps that an extrapolation draws on
-_NEAR = 0.9  # a zero coefficient is visited while its gradient is above this share of its l1
+_NEAR = 0.96  # a unit at zero is visited while its gradient is above this share of what would move it
+
+
+class Smooth(NamedTuple):
+    values: Array  # column j is values[starts[j]:starts[j + 1]]
+    starts: Array
+    rows: Array  # of the values; empty if the columns are dense
+    weights: Array  # (targets, rows), or (targets, 1)
+    totals: Array  # of the weights, by target
+    means: Array  # weighted, by entry; 0 without an intercept
+    lengths: Array  # the Hessian's diagonal
+    linear: Array  # the gradient where the residual is 0
+
+
+class Rough(NamedTuple):
+    box: Array  # rows of l1, l2, lower, upper, the scalar penalty's weight, and the error allowed in the gradient
+    units: Array  # where each starts, and where the last ends
+    radii: Array  # each unit's weight on its norm; 0 for a lone entry
+    spectrum: Array  # by entry: the eigenvalues of its group's Hessian, or without bases a diagonal above that Hessian
+    bases: Array  # for each group and target, the eigenvectors as rows
+    offsets: Array  # of each unit in `bases`
+    prox: int  # the address of the scalar penalty's prox
+    parameters: int  # the address of its parameters
+
+
+@intrinsic
+def _call(typing: Any, address: Any, v: Any, t: Any, parameters: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        from llvmlite import ir
+
+        result, *taken = map(context.get_value_type, (SCALAR_SIGNATURE.return_type, *SCALAR_SIGNATURE.args))
+        function = builder.inttoptr(arguments[0], ir.FunctionType(result, taken).as_pointer())
+        return builder.call(function, [arguments[1], arguments[2], builder.inttoptr(arguments[3], taken[2])])
+
+    return types.float64(types.intp, types.float64, types.float64, types.intp), generate
 
 
 @kernel
-def _dot(values: Array, rows: Array | None, start: int, stop: int, residual: Array) -> float:
-    column, total = values[start:stop], 0.0
-    if rows is None:
-        for i in range(len(column)):
-            total += column[i] * residual[i]
-    else:
-        where = rows[start:stop]
-        for i in range(len(column)):
-            total += column[i] * residual[where[i]]
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
     return total
 
 
 @kernel
-def _add(values: Array, rows: Array | None, start: int, stop: int, amount: float, residual: Array) -> None:
-    column = values[start:stop]
-    if rows is None:
-        for i in range(len(column)):
-            residual[i] += amount * column[i]
+def _correlate(values: Array, rows: Array, start: int, stop: int, residual: Array, t: int) -> float:
+    first, total = np.uintp(start), 0.0
+    if len(rows):
+        for i in range(first, np.uintp(stop)):
+            total += values[i] * residual[t, rows[i]]
     else:
-        where = rows[start:stop]
-        for i in range(len(column)):
-            residual[where[i]] += amount * column[i]
+        for i in range(np.uintp(stop - start)):
+            total += values[first + i] * residual[t, i]
+    return total
 
 
 @kernel
-def _sweep(
-    columns: Columns, rows: Array | None, box: Array, w: Array, residual: Array, visited: Array, pulls: Array
-) -> float:
-    """One pass. Returns the largest error in a gradient, as a share of its allowance."""
-    values, starts, shift, lengths, level = columns
-    level_square, level_dot, pending, worst = 0.0, 0.0, 0.0, 0.0
-    for i in range(len(level)):
-        level_square += level[i] * level[i]
-        level_dot += level[i] * residual[i]
-    for j in visited:
-        target = lengths[j] * w[j] - _dot(values, rows, starts[j], starts[j + 1], residual) + shift[j] * level_dot
-        pulls[j], curvature = abs(target), lengths[j] + box[1, j]
-        new = min(max(np.copysign(max(pulls[j] - box[0, j], 0.0), target) / curvature, box[2, j]), box[3, j])
-        if new != w[j] and lengths[j] > 0:
-            step, w[j] = new - w[j], new
-            _add(values, rows, starts[j], starts[j + 1], step, residual)
-            level_dot += step * shift[j] * level_square
-            pending += step * shift[j]
-            worst = max(worst, abs(step) * curvature / box[4, j])
-    for i in range(len(level)):
-        residual[i] -= pending * level[i]
+def _add(
+    values: Array, rows: Array, start: int, stop: int, weights: Array, step: float, residual: Array, t: int
+) -> None:
+    first, count, amount = np.uintp(start), np.uintp(stop - start), step * weights[t, 0]
+    if len(rows) and weights.shape[1] == 1:
+        for i in range(first, first + count):
+            residual[t, rows[i]] += amount * values[i]
+    elif len(rows):
+        for i in range(first, first + count):
+            residual[t, rows[i]] += step * values[i] * weights[t, rows[i]]
+    elif weights.shape[1] == 1:
+        for i in range(count):
+            residual[t, i] += amount * values[first + i]
+    else:
+        for i in range(count):
+            residual[t, i] += step * values[first + i] * weights[t, i]
+
+
+@kernel
+def _shrunk(pull: float, l1: float) -> float:
+    return np.copysign(max(abs(pull) - l1, 0.0), pull)
+
+
+@kernel
+def _lone_step(pull: float, curvature: float, weight: float, prox: int, parameters: int) -> float:
+    if weight > 0:
+        return _call(prox, pull / curvature, weight / curvature, parameters)  # type: ignore[call-arg]
+    return pull / curvature
+
+
+@kernel
+def scalar_steps(pulls: Array, curvatures: Array, weights: Array, prox: int, parameters: int) -> Array:
+    """Each entry's argmin of curvature·x²/2 − pull·x + weight·r(x)."""
+    out = np.empty(len(pulls))
+    for e in range(len(pulls)):
+        out[e] = _lone_step(pulls[e], curvatures[e], weights[e], prox, parameters)
+    return out
+
+
+@kernel
+def _rotate(bases: Array, offset: int, targets: int, back: bool, source: Array, out: Array) -> None:
+    size = len(source) // targets
+    across, along = (1, size) if back else (size, 1)
+    for t in range(targets):
+        for i in range(size):
+            total, first = 0.0, offset + t * size * size + i * across
+            for k in range(size):
+                total += bases[np.uintp(first + k * along)] * source[np.uintp(k * targets + t)]
+            out[i * targets + t] = total
+
+
+@kernel
+def _shrink_group(pulls: Array, curvatures: Array, radius: float, length: float) -> None:
+    """Turn `pulls` into the argmin of Σ(curvatures·x²/2 − pulls·x) + radius·‖x‖, given a guess at its length."""
+    if _dot(pulls, pulls) <= radius * radius * (1 + 1e-13):
+        length = 0.0
+    else:
+        for _ in range(60):  # Newton's method on a concave function of the length, linear if curvatures are equal
+            square, slope = 0.0, 0.0
+            for i in range(len(pulls)):
+                inverse = 1 / (curvatures[i] * length + radius)
+                square += (pulls[i] * inverse) ** 2
+                slope += (pulls[i] * inverse) ** 2 * curvatures[i] * inverse
+            step = square * (np.sqrt(square) - 1) / slope
+            length = max(length + step, 0.0)
+            if not abs(step) > 1e-8 * length:
+                break
+    for i in range(len(pulls)):
+        pulls[i] *= length / (curvatures[i] * length + radius)
+
+
+@kernel
+def _group_step(rough: Rough, unit: int, targets: int, w: Array, slopes: Array, new: Array, work: Array) -> None:
+    box, first, last = rough.box, rough.units[unit], rough.units[unit + 1]
+    size, here, out = last - first, w[first:last], new[first:last]
+    curvatures, pulls, length = work[0, :size], work[1, :size], np.sqrt(_dot(here, here))
+    for i in range(size):
+        curvatures[i] = rough.spectrum[first + i] + box[1, first + i]
+    if len(rough.bases):
+        _rotate(rough.bases, rough.offsets[unit], targets, False, here, out)
+        _rotate(rough.bases, rough.offsets[unit], targets, False, slopes[first:last], pulls)
+        for i in range(size):
+            pulls[i] = rough.spectrum[first + i] * out[i] - pulls[i]
+        _shrink_group(pulls, curvatures, rough.radii[unit], length)
+        _rotate(rough.bases, rough.offsets[unit], targets, True, pulls, out)
+    else:
+        for e in range(first, last):
+            pull = _shrunk(rough.spectrum[e] * w[e] - slopes[e], box[0, e])
+            new[e] = min(max(pull, box[2, e]), box[3, e])  # a group's bounds are 0 or infinite
+        _shrink_group(out, curvatures, rough.radii[unit], length)
+
+
+@kernel
+def sweep(smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, move: bool) -> float:
+    """One pass, which leaves in `slopes` each gradient just after its step. Returns the largest error met, in allowances."""
+    values, starts, rows, weights, totals, means, lengths, linear = smooth
+    box, units, radii, targets, end = rough.box, rough.units, rough.radii, len(residual), residual.shape[1] - 1
+    new, work, worst = np.empty(len(w)), np.empty((2, len(w) if len(rough.spectrum) else 0)), 0.0
+    for unit in visited:
+        first, last = units[unit], units[unit + 1]
+        for e in range(first, last):
+            j, t = (e, 0) if targets == 1 else divmod(e, targets)
+            centring = residual[t, end] * means[e] * totals[t]
+            slopes[e] = linear[e] + _correlate(values, rows, starts[j], starts[j + 1], residual, t) - centring
+        if radii[unit] > 0:
+            _group_step(rough, unit, targets, w, slopes, new, work)
+        elif lengths[first] > 0 or box[4, first] > 0:
+            pull = _shrunk(lengths[first] * w[first] - slopes[first], box[0, first])
+            curvature = max(lengths[first] + box[1, first], 1e-100)
+            best = _lone_step(pull, curvature, box[4, first], rough.prox, rough.parameters)
+            new[first] = min(max(best, box[2, first]), box[3, first])
+        else:
+            continue
+        for e in range(first, last):
+            step = new[e] - w[e]
+            if step != 0 and (lengths[e] > 0 or box[4, e] > 0):
+                worst = max(worst, (abs(step) - 4e-16 * abs(w[e])) * (lengths[e] + box[1, e]) / box[5, e])
+                if move:
+                    j, t = (e, 0) if targets == 1 else divmod(e, targets)
+                    _add(values, rows, starts[j], starts[j + 1], weights, step, residual, t)
+                    residual[t, end] += step * means[e]
+                    w[e], slopes[e] = new[e], slopes[e] + step * lengths[e]
     return worst
 
 
 @kernel
-def move(columns: Columns, rows: Array | None, w: Array, new: Array, residual: Array) -> None:
+def jump(smooth: Smooth, w: Array, new: Array, residual: Array) -> None:
     """Set w to `new`, keeping the residual in step."""
-    values, starts, shift, _, level = columns
-    pending = 0.0
-    for j in range(len(w)):
-        if new[j] != w[j]:
-            _add(values, rows, starts[j], starts[j + 1], new[j] - w[j], residual)
-            pending += (new[j] - w[j]) * shift[j]
-            w[j] = new[j]
-    for i in range(len(level)):
-        residual[i] -= pending * level[i]
+    values, starts, rows, weights, _, means, _, _ = smooth
+    for e in range(len(w)):
+        if new[e] != w[e]:
+            j, t = divmod(e, len(residual))
+            _add(values, rows, starts[j], starts[j + 1], weights, new[e] - w[e], residual, t)
+            residual[t, residual.shape[1] - 1] += (new[e] - w[e]) * means[e]
+            w[e] = new[e]
 
 
 @kernel
-def _objective(box: Array, w: Array, residual: Array, visited: Array) -> float:
-    total = _dot(residual, None, 0, len(residual), residual) / 2
-    for j in visited:
-        total += box[0, j] * abs(w[j]) + box[1, j] * w[j] * w[j] / 2
+def restless(lengths: Array, rough: Rough, w: Array, slopes: Array) -> Array:
+    """The units that are not zero, or may soon not be."""
+    box, units, found, count = rough.box, rough.units, np.empty(len(rough.radii), np.intp), 0
+    for unit in range(len(found)):
+        square, moved = 0.0, False
+        for e in range(units[unit], units[unit + 1]):
+            pull = _shrunk(-slopes[e] / _NEAR, box[0, e])
+            pull = (
+                _lone_step(pull, max(lengths[e] + box[1, e], 1e-100), box[4, e], rough.prox, rough.parameters)
+                if box[4, e] > 0
+                else pull
+            )
+            if (pull > 0 and box[3, e] > 0) or (pull < 0 and box[2, e] < 0):
+                square += pull * pull
+            moved |= w[e] != 0
+        if moved or square > rough.radii[unit] ** 2:
+            found[count], count = unit, count + 1
+    return found[:count]
+
+
+@kernel
+def level(smooth: Smooth, rough: Rough, w: Array, residual: Array, visited: Array) -> tuple[float, float]:
+    """The objective less a constant and the scalar penalty, and its round-off."""
+    weights, box, units, end = smooth.weights, rough.box, rough.units, residual.shape[1] - 1
+    total, linear, size = 0.0, 0.0, 0.0
+    for t in range(len(residual)):
+        row = residual[t, :end]
+        if weights.shape[1] == 1:
+            total += _dot(row, row) / weights[t, 0] / 2
+        else:
+            for i in range(end):
+                total += row[i] * row[i] / weights[t, i] / 2
+        linear -= residual[t, end] ** 2 * smooth.totals[t] / 2
+    for unit in visited:
+        square = 0.0
+        for e in range(units[unit], units[unit + 1]):
+            total += box[0, e] * abs(w[e]) + box[1, e] * w[e] * w[e] / 2
+            linear += smooth.linear[e] * w[e]
+            size += abs(smooth.linear[e] * w[e])
+            square += w[e] * w[e]
+        total += rough.radii[unit] * np.sqrt(square) if rough.radii[unit] > 0 else 0.0
+    return total + linear, 2e-14 * (total + size)
+
+
+@kernel
+def scalar_rise(box: Array, old: Array, old_slopes: Array, w: Array, slopes: Array) -> float:
+    """The scalar penalty's change between two swept points, from the slopes that its prox revealed at each."""
+    total = 0.0
+    for e in range(len(w)):
+        if box[4, e] > 0 and w[e] != old[e]:
+            before, after = -old_slopes[e] - box[1, e] * old[e], -slopes[e] - box[1, e] * w[e]
+            total += (before + after) / 2 * (w[e] - old[e]) if w[e] * old[e] > 0 else after * w[e] - before * old[e]
     return total
 
 
@@ -128,57 +305,43 @@ def _mix(history: Array, weights: Array, kept: int, newest: int, out: Array) -> 
 
 
 @kernel
-def _accelerated(
-    columns: Columns, rows: Array | None, box: Array, w: Array, residual: Array, visited: Array, pulls: Array, most: int
-) -> int:
-    """Sweeps with Anderson extrapolation, until the errors are within their allowance. Returns their number."""
-    size, roots = len(visited), np.sqrt(columns[3])
-    steps, points, residuals = np.empty((_MEMORY, size)), np.empty((_MEMORY, size)), np.empty((_MEMORY, len(residual)))
-    products, weights, before = np.empty((_MEMORY, _MEMORY)), np.ones(_MEMORY), np.empty(size)
-    best, made, slot = np.inf, 0, 0
-    for i in range(size):
-        before[i] = w[visited[i]]
-    for sweeps in range(1, most + 1):
-        worst = _sweep(columns, rows, box, w, residual, visited, pulls)
-        objective = _objective(box, w, residual, visited)
-        if made > 1 and objective > best * (1 + 1e-13):
-            made, kept = 0, 0  # the extrapolation did harm: go back to the last plain point
-        else:
-            if worst <= 1 or sweeps == most:
-                return sweeps
-            slot, best, made = made % _MEMORY, objective, made + 1
-            kept = min(made, _MEMORY)
-            for i in range(size):
-                points[slot, i] = w[visited[i]]
-                steps[slot, i] = (points[slot, i] - before[i]) * roots[visited[i]]
-            for i in range(len(residual)):
-                residuals[slot, i] = residual[i]
-            for k in range(kept):
-                products[slot, k] = products[k, slot] = _dot(steps[k], None, 0, size, steps[slot])
-            if not _mixture(products, kept, weights):
-                made, kept = 0, 0
-        _mix(points, weights, kept, slot, before)
-        _mix(residuals, weights, kept, slot, residual)
-        for i in range(size):
-            w[visited[i]] = before[i]
-    return most
+def _copy(source: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = source[i]
 
 
 @kernel
-def descend(columns: Columns, rows: Array | None, box: Array, w: Array, residual: Array, most: int) -> tuple[int, bool]:
-    """Minimise ‖residual‖²/2 + box(w) in place, for about `most` sweeps. Returns their number, and whether it is done.
-
-    `box` has the rows l1, l2, lower, upper, and the error allowed in each gradient.
-    """
-    everything, pulls, visited, sweeps = np.arange(len(w)), np.empty(len(w)), np.empty(len(w), np.intp), 0
-    while True:
-        sweeps += 1
-        if _sweep(columns, rows, box, w, residual, everything, pulls) <= 1:
-            return sweeps, True
-        if sweeps >= most:
-            return sweeps, False
-        size = 0
-        for j in everything:
-            if pulls[j] >= _NEAR * box[0, j] or w[j] != 0:
-                visited[size], size = j, size + 1
-        sweeps += _accelerated(columns, rows, box, w, residual, visited[:size], pulls, most - sweeps)
+def descend(
+    smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, most: int
+) -> tuple[int, bool]:
+    """Sweeps with Anderson extrapolation, until the errors are allowed. Returns their number, and whether they are."""
+    size, flat = len(w), residual.reshape(residual.size)
+    steps, points, residuals = np.empty((_MEMORY, size)), np.empty((_MEMORY, size)), np.empty((_MEMORY, len(flat)))
+    products, mixture, before, kept_slopes = np.empty((_MEMORY, _MEMORY)), np.ones(_MEMORY), w.copy(), slopes.copy()
+    best, made, slot, roots = np.inf, 0, np.intp(0), np.sqrt(smooth.lengths)
+    for sweeps in range(1, most + 1):
+        worst = sweep(smooth, rough, w, residual, slopes, visited, most > 0)
+        objective, noise = level(smooth, rough, w, residual, visited)
+        if made > 1 and rough.prox:
+            best -= scalar_rise(rough.box, points[slot], kept_slopes, w, slopes)
+        if made > 1 and not objective <= best + noise:
+            made, kept = 0, 0  # the extrapolation did harm: go back to the last plain point
+            _copy(kept_slopes, slopes)
+        else:
+            if worst <= 1 or sweeps == most:
+                return sweeps, worst <= 1
+            slot, best, made = made % _MEMORY, objective, made + 1
+            kept = min(made, _MEMORY)
+            for e in range(size):
+                steps[slot, e] = (w[e] - before[e]) * roots[e]
+            _copy(w, points[slot])
+            _copy(flat, residuals[slot])
+            _copy(slopes, kept_slopes)
+            for k in range(kept):
+                products[slot, k] = products[k, slot] = _dot(steps[k], steps[slot])
+            if not _mixture(products, kept, mixture):
+                made, kept = 0, 0
+        _mix(points, mixture, kept, slot, before)
+        _mix(residuals, mixture, kept, slot, flat)
+        _copy(before, w)
+    return most, False

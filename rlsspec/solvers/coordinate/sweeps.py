@@ -1,91 +1,116 @@
-"""A working set held as its columns, and solved by sweeps on the residual."""
-
-from typing import Any
+"""A quadratic model held as its columns, and minimised by sweeps."""
 
 import numpy as np
 
 from rlsspec.clock import seconds_left
-from rlsspec.linalg.arrays import Array, Indices, column_norms
+from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
-from rlsspec.solvers.coordinate.inner import Restricted
+from rlsspec.solvers.coordinate import sweep_kernel as kernels
+from rlsspec.solvers.coordinate.blocks import group_spectra
+from rlsspec.solvers.coordinate.leap import leap, sweeps_worth_a_leap
+from rlsspec.solvers.coordinate.model import Model
+from rlsspec.solvers.coordinate.splitting import Splitting, scalar_of
+from rlsspec.solvers.coordinate.stored import StoredColumns
 from rlsspec.solvers.coordinate.support import box_rows
-from rlsspec.solvers.least_squares import squared_loss
 
-_ENTRIES_A_CALL = 2e8
+_ENTRIES_A_CALL = 1e8
 _MOST_SWEEPS = 3000
 
 
-class SweepSet(Restricted):
-    growth = 4.0
+class SweepModel(Model):
+    """The intercept is kept at its best throughout, by centring each column on its weighted mean."""
 
-    def __init__(self, problem: Problem, coef: Array, tolerance: float) -> None:
-        super().__init__(problem, coef)
-        self._design, self._loss, self._tolerance = problem.design, squared_loss(problem), min(tolerance, 1e-6)
-        self._root = np.sqrt(self._loss.weights[:, 0]) * np.ones(self._design.shape[0])
-        empty = np.empty(0)
-        level = self._root if problem.intercept and self._design.is_sparse else empty
-        self._stored: Any = (empty, np.zeros(1, dtype=np.intp), empty, empty, level)
-        self._rows = np.empty(0, dtype=np.uint32) if self._design.is_sparse else None
-        self._residuals = np.empty((0, 0))
-        self._trend: tuple[Array, float] | None = None  # the last step along the path, and the change of l1 behind it
-        self._l1 = 0.0
+    def __init__(self, stored: StoredColumns, splitting: Splitting, problem: Problem, most_sweeps: int | None) -> None:
+        super().__init__(stored)
+        self._splitting, self._targets, self._most_sweeps = splitting, problem.targets, most_sweeps or _MOST_SWEEPS
+        box = problem.box
+        self._rotates = not (box.has_l1 or box.has_bounds or np.ptp(box.l2))
 
     @property
-    def outgrown(self) -> bool:
-        return False
+    def upkeep(self) -> float:
+        return 0.5 if self._splitting.grouped else 0.1
 
-    def admit(self, new: Indices) -> None:
-        super().admit(new)
-        matrix, shift = self._design.explicit(new)
-        if self._rows is None:
-            matrix = np.asfortranarray(matrix * self._root[:, None])
-            values, ends = matrix.ravel(order="F"), len(matrix) * np.arange(1, len(new) + 1)
-        else:
-            matrix.data *= self._root[matrix.indices]
-            values, ends = matrix.data, matrix.indptr[1:]
-            self._rows = np.concatenate([self._rows, matrix.indices.astype(np.uint32)])
-        lengths = np.where(
-            self._design.norms[new] > 0, column_norms(matrix) ** 2 - shift**2 * (self._root @ self._root), 0
+    def reweigh(self, weights: Array) -> None:
+        self.weights = weights
+        self._by_target = np.broadcast_to(weights.T, (self._targets, len(weights))).copy()
+        self._totals = self._by_target.mean(axis=1) * self.stored.rows
+        self._means = self._lengths = self._spectrum = np.empty((0, self._targets))
+        self._bases, self._known = np.empty(0), -1
+
+    def _catch_up(self, columns: Indices) -> None:
+        """Work out what the kernels need to know of the columns added since the last call."""
+        stored, old, targets = self.stored, len(self._means), self._targets
+        sums, squares = stored.moments(self.weights, stored.lead + old)
+        means = sums / self._totals * stored.lead
+        lengths = np.maximum(squares - means * sums, 1e-14 * squares) * (stored.norms[stored.lead + old :, None] > 0)
+        self._means, self._lengths = np.vstack([self._means, means]), np.vstack([self._lengths, lengths])
+        labels = np.repeat(self._splitting.labels[columns], targets)
+        self._units = np.append(np.flatnonzero((labels < 0) | (np.diff(labels, prepend=-1) != 0)), len(labels))
+        firsts, sizes = self._units[:-1] // targets, np.diff(self._units) // targets * (labels[self._units[:-1]] >= 0)
+        self._offsets = np.cumsum(targets * sizes**2) - targets * sizes**2
+        if self._splitting.grouped:
+            new, self._spectrum = (sizes > 0) & (firsts >= old), np.vstack([self._spectrum, lengths])
+            bases = group_spectra(
+                stored, firsts[new], sizes[new], self.weights, self._means, self._rotates, self._spectrum
+            )
+            self._bases = np.append(self._bases, bases)
+        self._flat, self._known = stored.flat(), len(columns)
+
+    def _rough(self, problem: Problem, columns: Indices, allowed: Array) -> kernels.Rough:
+        splitting, box = self._splitting, np.zeros((6, len(columns)))
+        box[:4], box[5], addresses = box_rows(problem.box.rows(columns), len(columns)), allowed, (0, 0)
+        if splitting.scalar:
+            self._scalar = scalar_of(problem)  # it owns the memory at the addresses
+            box[4], addresses = splitting.scalar_weights(problem)[columns, 0], self._scalar.addresses
+        if self._targets > 1:
+            box = np.repeat(box, self._targets, axis=1)
+        radii = splitting.radii(problem, columns[self._units[:-1] // self._targets])
+        return kernels.Rough(box, self._units, radii, self._spectrum.ravel(), self._bases, self._offsets, *addresses)
+
+    def minimise(
+        self, problem: Problem, columns: Indices, w: Array, gradient: Array, allowed: Array, guess: Array | None
+    ) -> None:
+        if self._known != len(columns):
+            self._catch_up(columns)
+        lead, rough = self.stored.lead, self._rough(problem, columns, allowed[self.stored.lead :])
+        drift = self._means.T - self.stored.shift[lead:]
+        linear = (gradient[:, lead:] - drift * gradient[:, :1] if lead else gradient).T.flatten()
+        smooth = kernels.Smooth(
+            *self._flat, self._by_target, self._totals, self._means.ravel(), self._lengths.ravel(), linear
         )
-        added = (values, ends + self._stored[1][-1], shift, lengths)
-        self._stored = (*(np.concatenate(pair) for pair in zip(self._stored, added, strict=False)), self._stored[4])
+        x, slopes, residual = w[:, lead:].T.flatten(), linear.copy(), np.zeros((self._targets, self.stored.rows + 1))
+        if guess is not None:
+            kernels.jump(smooth, x, np.clip(guess[:, lead:].T.ravel(), rough.box[2], rough.box[3]), residual)
+        self._descend(problem, smooth, rough, x, residual, slopes, w[:, lead:].T.ravel())
+        new = x.reshape(-1, self._targets).T
+        if lead:
+            w[:, 0] -= gradient[:, 0] / self._totals + (drift * (new - w[:, 1:])).sum(axis=1)
+            gradient[:, 0] = 0.0
+        w[:, lead:], gradient[:, lead:] = new, slopes.reshape(-1, self._targets).T
 
-    def anchor(self, gradient: Array) -> None:
-        errors = self._design.apply(self.full_coef()) - self._loss.center
-        self._residuals = np.ascontiguousarray(self._root * errors.T)
-
-    def _follow_trend(self, box: Array, l1_change: float) -> None:
-        """A lasso path is straight between its knots, so the last step, continued, is a better start."""
-        from rlsspec.solvers.coordinate.sweep_kernel import move
-
-        if self._trend is None or not 0 < (ratio := l1_change / self._trend[1]) < 2:
-            return
-        for w, step, residual in zip(self.coef, self._trend[0], self._residuals, strict=True):
-            ahead = w.copy()
-            ahead[: len(step)] += ratio * step
-            move(self._stored, self._rows, w, np.clip(np.where(ahead * w > 0, ahead, 0.0), box[2], box[3]), residual)
-
-    def solve(self, problem: Problem, effort: int) -> Array:
-        from rlsspec.solvers.coordinate.sweep_kernel import descend
-
-        box, start = box_rows(problem.box.rows(self.columns), len(self.columns)), self.coef.copy()
-        l1_change = float(problem.box.l1.max()) - self._l1
-        self._l1 += l1_change
-        self._follow_trend(box, l1_change)
-        most = max(20, int(_ENTRIES_A_CALL / (len(self._stored[0]) + 10 * len(self._root))))
-        for w, residual in zip(self.coef, self._residuals, strict=True):
-            sweeps, done = 0, False
-            while not done and sweeps < _MOST_SWEEPS and seconds_left() > 0:
-                allowed = self._allowed_errors(box, w, residual) * 0.1**effort
-                made, done = descend(self._stored, self._rows, np.vstack([box, allowed]), w, residual, most)
-                sweeps += made
-        step = self.coef - start
-        self._trend = (step, l1_change) if l1_change else None
-        return step
-
-    def _allowed_errors(self, box: Array, w: Array, residual: Array) -> Array:
-        """A gradient that overshoots l1 by some share opens a gap of that share of the penalty."""
-        square, penalty = residual @ residual, box[0] @ np.abs(w)
-        share = self._tolerance * min(4.0, 1 + square / 2 / penalty if penalty else 1.0)
-        round_off = np.sqrt(self._stored[3] * square)
-        return np.maximum(np.where(box[0] > 0, share * box[0], 1e-13 * round_off), 1e-16 * round_off + 1e-300)
+    def _descend(
+        self,
+        problem: Problem,
+        smooth: kernels.Smooth,
+        rough: kernels.Rough,
+        x: Array,
+        residual: Array,
+        slopes: Array,
+        start: Array,
+    ) -> None:
+        everything, left, waited = np.arange(len(rough.radii)), self._most_sweeps, 0
+        a_call = max(10, int(_ENTRIES_A_CALL / self._targets / (len(smooth.values) + 10 * self.stored.rows)))
+        support = np.abs(x) + np.abs(start)
+        while True:
+            visited = kernels.restless(smooth.lengths, rough, support, slopes)
+            patience = sweeps_worth_a_leap(self.stored, np.count_nonzero(x), self._targets)
+            most = max(1, min(a_call, left, patience - waited))
+            made, settled = kernels.descend(smooth, rough, x, residual, slopes, visited, most)
+            left, waited, support = left - made, waited + made, x
+            if not settled and waited >= patience and left > 0:
+                # While leaps succeed they follow each other closely, as Newton's steps would.
+                landed = leap(problem, self.stored, smooth, rough, x, residual, slopes, visited)
+                left, waited = left - 20, patience - 4 if landed else 0
+            worst = kernels.sweep(smooth, rough, x, residual, slopes, everything, False)
+            if not worst > 1.5 or left <= 0 or seconds_left() <= 0:
+                return

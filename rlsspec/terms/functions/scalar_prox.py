@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from rlsspec.linalg.arrays import Array
 
@@ -21,3 +24,13 @@ class ScalarProx:
         from rlsspec.linalg.pointers import scalar_pointer
 
         return scalar_pointer(self.function, len(self.parameters))
+
+    @cached_property
+    def _held(self) -> tuple[Any, Array]:
+        return self.compiled, np.array([*self.parameters, 0.0])
+
+    @property
+    def addresses(self) -> tuple[int, int]:
+        """Of the compiled function and of its parameters. They hold for as long as this object lives."""
+        compiled, parameters = self._held
+        return compiled.address, parameters.ctypes.data

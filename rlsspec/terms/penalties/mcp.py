@@ -1,0 +1,29 @@
+from typing import ClassVar
+
+from pydantic import Field
+
+from rlsspec.terms.columns import Columns
+from rlsspec.terms.fields import Factors, Number
+from rlsspec.terms.functions.folded_concave import FoldedConcave
+from rlsspec.terms.functions.function import Block
+from rlsspec.terms.penalty import Penalty
+
+
+class Mcp(Penalty, name="mcp"):
+    """The minimax concave penalty: in t = abs(w), its slope is v·max(0, lambda − t/gamma), with v the `factors`.
+
+    It is not convex, so it has no CVXPY form, and a fit is a local minimum, reached along the path from lambda_max.
+
+    ```yaml
+    penalty: {type: mcp, lambda: 0.5, gamma: 3.0}
+    ```
+    """
+
+    formula: ClassVar[str] = "MCP(w; {gamma})"
+    convex: ClassVar[bool] = False
+
+    gamma: Number = Field(default=3.0, gt=0, description="The penalty is flat beyond gamma·lambda.")
+    factors: Factors = 1.0
+
+    def blocks(self, columns: Columns) -> list[Block]:
+        return [Block(FoldedConcave(columns.spread(self.factors, 1.0, "factors"), 0.0, self.gamma))]

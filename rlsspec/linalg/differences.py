@@ -48,7 +48,7 @@ class Differences(Operator):
         self.size, self.order = size, order
 
     @cached_property
-    def matrix(self) -> AnyMatrix:  # type: ignore[override]
+    def matrix(self) -> AnyMatrix:
         from scipy import sparse
 
         stencil = spread_back(np.ones(1), self.order)

@@ -9,11 +9,12 @@ from rlsspec.linalg.arrays import AnyMatrix, Array, Indices
 from rlsspec.linalg.operator import Operator
 
 
-def definite_factor(matrix: AnyMatrix) -> Any:
+def definite_factor(matrix: AnyMatrix, ordered: bool = False) -> Any:
     """A sparse factorisation, with a `solve` method, of a positive definite matrix."""
     from scipy.sparse.linalg import splu
 
-    return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
+    ordering = "NATURAL" if ordered else "MMD_AT_PLUS_A"
+    return splu(matrix.tocsc(), permc_spec=ordering, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
 
 
 class GraphDifferences(Operator):
@@ -23,7 +24,7 @@ class GraphDifferences(Operator):
         self.ends, self.size = (tails, heads), size
 
     @cached_property
-    def matrix(self) -> AnyMatrix:  # type: ignore[override]
+    def matrix(self) -> AnyMatrix:
         from scipy import sparse
 
         positions = np.tile(np.arange(self.rows), 2), np.concatenate(self.ends)

@@ -56,7 +56,7 @@ class GridDifferences(Operator):
         return self.join(first)[:, 0], self.join(last)[:, 0]
 
     @cached_property
-    def matrix(self) -> AnyMatrix:  # type: ignore[override]
+    def matrix(self) -> AnyMatrix:
         from scipy import sparse
 
         first, last = self.ends

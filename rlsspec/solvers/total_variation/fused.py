@@ -1,0 +1,60 @@
+"""A smooth loss with total variation or an ordering along a chain, and any lasso, ridge and uniform bounds."""
+
+import numpy as np
+
+from rlsspec.certificate.verdict import Candidate
+from rlsspec.clock import check_clock, seconds_left
+from rlsspec.linalg.arrays import Array
+from rlsspec.problem.problem import Problem
+from rlsspec.solvers.referee import Referee
+from rlsspec.solvers.solver import Solver
+from rlsspec.solvers.total_variation.chain import why_not_one_chain
+from rlsspec.solvers.total_variation.descent import BlockDescent
+from rlsspec.terms.functions.quadratic import Quadratic
+
+_MOST_ROUNDS = 300
+_FIRST_BURST, _LONGEST_BURST = 10, 100
+_STALLS = 8
+
+
+class FusedLasso(Solver):
+    name = "fused_blocks"
+
+    def refusal(self, problem: Problem) -> str | None:
+        if not (problem.loss.convex and problem.loss.can("gradient") and problem.loss.can("curvature")):
+            return f"needs a smooth loss; {problem.loss_label} is not one"
+        return why_not_one_chain(problem)
+
+    def run(self, referee: Referee) -> None:
+        descent = BlockDescent(referee.first)
+        for place, index in enumerate(referee.pending):
+            descent.problem = referee.problem(index)
+            _descend(referee, index, descent, 1 if place else _FIRST_BURST)
+
+
+def _pattern(coef: Array) -> bytes:
+    return (coef[1:] == coef[:-1]).tobytes() + (coef == 0).tobytes()
+
+
+def _descend(referee: Referee, index: int, descent: BlockDescent, burst: int) -> None:
+    is_quadratic = isinstance(descent.problem.loss, Quadratic)
+    most, best_gap, stalls = referee.max_iterations or _MOST_ROUNDS, np.inf, 0
+    for count in range(1, most + 1):
+        descent.accelerate(burst)
+        for _ in range(1 if is_quadratic else 4):
+            if seconds_left() <= 0 or descent.newton_step() < 1e-10:
+                break
+        settled = descent.point
+        descent.point, duals = descent.proximal_step(settled)
+        same_blocks = _pattern(settled.coef) == _pattern(descent.point.coef)
+        if same_blocks or count % 8 == 0 or count == most or seconds_left() <= 0:
+            if same_blocks:  # once more, to remove the damping's bias and the round-off of the walk
+                descent.newton_step()
+                settled, duals = descent.point, descent.proximal_step(descent.point)[1]
+            candidate = Candidate(settled.coef, settled.intercept, (None, duals), converged=same_blocks)
+            gap = referee.submit(index, candidate, count).relative_gap
+            best_gap, stalls = (gap, 0) if gap < best_gap else (best_gap, stalls + same_blocks)
+            if referee.certified[index] or stalls == _STALLS:
+                return
+        check_clock()
+        burst = min(1 + count, _LONGEST_BURST)

@@ -82,13 +82,13 @@ def _check_intercept(problem: Problem, loss: RowLoss) -> None:
     if any((flags | (loss.weights == 0)).all(axis=0).any() for flags in _directions(loss)):
         cause = "a class has no rows of positive weight" if loss.loss.classifies else "a target is 0 in every row"
         raise NoMinimiserError(
-            f"{problem.loss_label} has no minimiser: {cause}, so the loss keeps falling as the intercept grows in size. "
+            f"{problem.loss_label} has no minimiser: {cause}, so the loss keeps falling as the intercept runs off. "
             "Add such rows, or set `intercept: false`."
         )
 
 
 def _open_ends(function: Function, rows: int) -> tuple[Array, Array]:
-    """Flags for the rows that can fall, and rise, for ever at no cost. An unknown function is taken to allow neither."""
+    """Flags for the rows that can fall, and rise, for ever at no cost. Only a box is known to allow either."""
     if not isinstance(function, ElasticBox):
         return np.zeros(rows, dtype=bool), np.zeros(rows, dtype=bool)
     low, high = (np.broadcast_to(end[:, 0], rows) for end in function.dual_range)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlsspec.certificate.judge import judge
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array
@@ -17,7 +18,7 @@ from rlsspec.terms.functions.root_of_squares import RootOfSquares
 
 _MOST_SCALES = 40
 _FASTEST_FALL = 0.2
-_SMALLEST_SCALE = 1e-7  # of y's
+_SMALLEST_START, _SMALLEST_SCALE = 1e-3, 1e-7  # of the loss at 0
 
 
 class _Trial(NamedTuple):
@@ -49,7 +50,8 @@ class SquareRoot(Solver):
         for index in referee.pending:
             problem = referee.problem(index)
             trials = [
-                _fit(replace(problem, loss=f, targets=1), f, start) for f, start in zip(losses, last, strict=True)
+                _fit(replace(problem, loss=f, targets=1), f, start, referee.tolerance / 2)
+                for f, start in zip(losses, last, strict=True)
             ]
             coef, dual = np.hstack([trial.coef for trial in trials]), np.hstack([trial.dual for trial in trials])
             referee.submit(index, Candidate(coef, np.zeros(problem.targets), [dual]))
@@ -66,9 +68,10 @@ def _at_scale(problem: Problem, loss: RootOfSquares, scale: float, start: Array)
     return _Trial(scale, coef, squares.loss.gradient(predictions), loss.value(predictions))
 
 
-def _fit(problem: Problem, loss: RootOfSquares, start: _Trial | None) -> _Trial:
+def _fit(problem: Problem, loss: RootOfSquares, start: _Trial | None, tolerance: float) -> _Trial:
     natural = loss.value(problem.design.apply(problem.start())) or problem.unit
-    trial = _at_scale(problem, loss, start.scale if start else natural, start.coef if start else problem.start())
+    scale = max(start.scale, _SMALLEST_START * natural) if start else natural
+    trial = _at_scale(problem, loss, scale, start.coef if start else problem.start())
     low, high, scale = 0.0, np.inf, max(trial.loss, _SMALLEST_SCALE * natural)
     for _ in range(_MOST_SCALES):
         if abs(trial.loss - trial.scale) <= 1e-12 * trial.scale or scale == trial.scale:
@@ -79,11 +82,13 @@ def _fit(problem: Problem, loss: RootOfSquares, start: _Trial | None) -> _Trial:
         # On one support, the lasso's coefficients are linear in the scale, and its loss² in the scale².
         rate = (trial.loss**2 - before.loss**2) / (trial.scale**2 - before.scale**2)
         unexplained = trial.loss**2 - rate * trial.scale**2
-        if trial.loss < trial.scale and abs(unexplained) <= 1e-9 * trial.loss**2:
-            coef = trial.coef - trial.scale * (trial.coef - before.coef) / (trial.scale - before.scale)
-            if (coef * trial.coef >= 0).all() and (problem.box.clip(coef) == coef).all() and not problem.box.has_l2:
-                return trial._replace(coef=coef)  # the fit is exact, and the dual is the same all the way down
         scale = max(unexplained / (1 - rate), 0.0) ** 0.5 if rate < 1 else trial.loss
+        if scale < _FASTEST_FALL * trial.loss:
+            # The scale may be bound for 0, where the fit is exact: extrapolate there.
+            coef = trial.coef - trial.scale * (trial.coef - before.coef) / (trial.scale - before.scale)
+            coef = problem.box.clip(np.where(coef * trial.coef > 0, coef, 0.0))
+            if judge([problem], [Candidate(coef, np.zeros(1), [trial.dual])], tolerance)[0].certifies(tolerance):
+                return trial._replace(scale=before.scale, coef=coef)
         scale = max(scale, _FASTEST_FALL * trial.loss, _SMALLEST_SCALE * natural)
         if not low <= scale <= high:
             scale = (low * high) ** 0.5 if 0 < low * high < np.inf else max(trial.loss, _SMALLEST_SCALE * natural)

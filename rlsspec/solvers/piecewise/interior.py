@@ -12,6 +12,7 @@ from rlsspec.linalg.subspace import cholesky_solve
 from rlsspec.solvers.piecewise.hinges import Hinges
 
 _MOST_ITERATIONS = 150
+_PATIENCE = 6
 _TO_BOUNDARY = 0.9995
 _BLOCK_ENTRIES = 200_000  # of the matrix, weighted and multiplied while they are in the cache
 
@@ -97,7 +98,12 @@ def interior_point(
     trail = [_centred(hinges, start, product)]
     point, infeasibility, floor = trail[0], 1.0, 1e-15 * trail[0].gap
     with np.errstate(all="ignore"):
-        for _ in range(most_iterations or _MOST_ITERATIONS):
+        for iteration in range(most_iterations or _MOST_ITERATIONS):
+            if iteration and iteration % _PATIENCE == 0 and infeasibility > 0.5:
+                # The start was too near the boundary for how far it is from the answer.
+                product *= 30
+                trail = [_centred(hinges, start, product)]
+                point, infeasibility = trail[0], 1.0
             z = hinges.apply(point.x)
             objective = float(hinges.pieces.value(z).sum() + hinges.ridge @ point.x**2 / 2)
             if (

@@ -24,7 +24,7 @@ class Effort(NamedTuple):
 def solve_target(target: Target, start: Point | None, effort: Effort) -> list[Point]:
     """The answer after the exact finish, then the interior point that it came from."""
     rows, columns = target.matrix.shape
-    width = _FEWEST_COLUMNS + np.count_nonzero(target.box.l1 == 0) if target.box.has_l1 else columns
+    width = _FEWEST_COLUMNS + int((target.box.l1 == 0).sum()) if target.box.has_l1 else columns
     fewest = max(_FEWEST_ROWS, 15 * min(width, columns))
     if rows <= 2.5 * fewest:
         return _Screen(target, start or target.origin(), rows, effort).run()
@@ -79,7 +79,7 @@ class _Screen:
             return [centre._replace(duals=self._slopes)]
         widths = (target.pieces.high - target.pieces.low)[rows]
         product = float(np.mean(widths * self._distance[rows]))
-        product = max(product, 1e-3 * self._objective / len(slopes)) or 1.0
+        product = max(product, 0.02 * self._objective / len(slopes)) or 1.0
         x, u, sides = interior_point(hinges, start, product, *self._effort)
         solutions = [(on_kinks(hinges, x, sides)[0] if self._exact else x, u)]
         if self._exact and seconds_left() > 0:

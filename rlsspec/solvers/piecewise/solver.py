@@ -101,7 +101,9 @@ def _attempts(
     large = min(design.shape) > (_SPARSE_SWEEPS_FROM if design.is_sparse else _DENSE_SWEEPS_FROM)
     if _ridge_alone(problem) and (large or not _gram_fits(problem)):
         rounds = referee.max_iterations or (_TRIAL_ROUNDS if _gram_fits(problem) else _MOST_ROUNDS)
-        yield [sweep_target(target, start, referee.tolerance / 100, rounds) for target, start in pairs]
+        swept = [sweep_target(target, start, referee.tolerance / 100, rounds) for target, start in pairs]
+        yield swept
+        pairs = list(zip(targets, swept, strict=True))
     if not _gram_fits(problem):
         return
     for accuracy in (1e-11, 1e-14):

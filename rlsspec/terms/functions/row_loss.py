@@ -132,4 +132,4 @@ class RowLoss(Function):
     @cached_property
     def absorbing_rows(self) -> Array:
         low, high = self.dual_range
-        return ((low < 0) & (high > 0)).all(axis=1, keepdims=True)
+        return np.asarray(((low < 0) & (high > 0)).all(axis=1, keepdims=True))

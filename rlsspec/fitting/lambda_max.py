@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rlsspec.fitting.lambda_search import search_lambda_max
-from rlsspec.fitting.null_fit import NullFit, null_fit, picks_coefficients
+from rlsspec.fitting.null_fit import NullFit, has_one_dual, null_fit, picks_coefficients
 from rlsspec.fitting.scales import coefficient_curvatures
 from rlsspec.linalg.arrays import EPS, Array, reciprocal
 from rlsspec.linalg.operator import Selection
@@ -50,7 +50,7 @@ def _may_have_kink(block: Block) -> bool:
 def _from_gradient(null: NullFit, penalty: Sequence[Block]) -> tuple[float, bool]:
     """The lambda that cancels the gradient by one choice of duals, and whether no other choice could do with less."""
     problem = null.problem
-    exact = len(penalty) == 1 and all(term.function.can("gradient") for term in problem.terms)
+    exact = len(penalty) == 1 and all(has_one_dual(term.function) for term in problem.terms)
     thresholds = []
     for block in penalty:
         function, operator = block.function, block.operator

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlsspec.fitting.null_fit import PRECISE, NullFit
+from rlsspec.fitting.null_fit import PRECISE, NullFit, has_one_dual
 from rlsspec.linalg.arrays import Array, inner, norm
 from rlsspec.problem.problem import Family, Problem
 from rlsspec.problem.scales import coefficient_units, zero_objective
@@ -40,7 +40,7 @@ def _ratio(null: NullFit, penalty: Sequence[Block], strength: float) -> float:
     family = Family(null.problem, tuple(penalty), (strength,))
     answer = solve(family, PRECISE)[0].answer
     resting = family[0].objective(null.coef, null.intercept)
-    noise = null.gap + abs(resting) * (1e-12 + 100 * answer.verdict.violation)
+    noise = null.gap + abs(resting) * (1e-12 + 10 * answer.verdict.violation)
     if resting - family[0].objective(answer.coef, answer.intercept) <= noise:
         return 0.0
     design = null.problem.design
@@ -54,8 +54,8 @@ def _ratio(null: NullFit, penalty: Sequence[Block], strength: float) -> float:
 def _slope(block: Block, start: tuple[Array, Array], end: tuple[Array, Array]) -> float:
     """The block's derivative along the move where it has one, and else its rise, which is no less."""
     function, before, after = block.function, block.apply(*start), block.apply(*end)
-    if function.can("gradient"):
-        return float(np.vdot(function.gradient(before), after - before))
+    if has_one_dual(function):
+        return float(np.vdot(function.subgradient(before), after - before))
     bend = inner(function.l2, (after - before) ** 2) / 2 if isinstance(function, ElasticBox) else 0.0
     return function.value(after) - function.value(before) - bend
 

@@ -15,8 +15,9 @@ from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Family, Problem, joins_box
 from rlsspec.solvers.driver import Settings, solve
 from rlsspec.terms.functions.box import ElasticBox
-from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.function import Block, Function
 from rlsspec.terms.functions.quadratic import Quadratic
+from rlsspec.terms.functions.root_of_squares import RootOfSquares
 
 PRECISE = Settings(tolerance=1e-10)
 
@@ -32,6 +33,11 @@ class NullFit:
 
 def picks_coefficients(block: Block) -> bool:
     return not block.on_predictions and (block.operator is None or isinstance(block.operator, Selection))
+
+
+def has_one_dual(function: Function) -> bool:
+    """Whether its `subgradient` at a null fit is the only one that matters. A root's kink is at an exact fit."""
+    return function.can("gradient") or isinstance(function, RootOfSquares)
 
 
 def null_fit(problem: Problem, penalty: Sequence[Block]) -> NullFit | None:

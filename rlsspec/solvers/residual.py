@@ -95,6 +95,9 @@ class NormBall(_ByMultiplier):
                     coef, tried_without = solve(Family(free), Settings())[0].answer.coef, True
                 if coef is not None and ball.size(coef) <= ball.radius:
                     yield candidate(coef, 0.0)
+        # Of many exact fits, the one found without the ball may lie outside it while the smallest lies inside.
+        if (smallest := fits.released()) is not None:
+            yield candidate(smallest, 0.0)
 
 
 class BasisPursuit(_ByMultiplier):

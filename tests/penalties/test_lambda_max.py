@@ -115,6 +115,13 @@ def test_the_lasso_takes_one_pass(monkeypatch):
     np.testing.assert_allclose(grid, abs(X.T @ (y - y.mean())).max() / 200 * np.geomspace(1, 1e-2, 100), rtol=1e-11)
 
 
+@pytest.mark.parametrize("name", ["mcp", "scad"])
+@pytest.mark.parametrize("scale", [1, 0.1])
+def test_concave_penalties(name, scale):
+    X, y = regression_data(0)
+    check_both_sides(rs.Spec("half_squared", {"type": name, "lambda": "auto"}), whole, scale * X, y)
+
+
 class HardThreshold(Function):
     """lambda times the number of non-zeros, known only by its prox."""
 

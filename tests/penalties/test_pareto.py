@@ -70,6 +70,14 @@ def test_the_least_ridge_that_interpolates_is_the_pseudo_inverse():
     np.testing.assert_allclose(fit.coef, np.linalg.pinv(X) @ y, atol=1e-8)
 
 
+def test_a_ball_that_holds_only_some_of_the_exact_fits():
+    X, y = regression_data(2, n=10, p=30)
+    smallest = np.linalg.pinv((X - X.mean(axis=0)) / X.std(axis=0)) @ y
+    ball = rs.L2Ball(1.01 * np.linalg.norm(smallest))
+    fit = rs.fit(rs.Spec("squared", constraints=ball, standardize=True, solver="pareto"), X, y)
+    np.testing.assert_allclose(fit.coef * X.std(axis=0), smallest, atol=1e-9)
+
+
 def test_an_l1_ball_gives_the_lasso_fit_of_the_same_norm():
     X, y = regression_data(3, n=3000, p=80)
     lasso = rs.fit(rs.Spec("half_squared", rs.Lasso(0.3)), X, y).coef

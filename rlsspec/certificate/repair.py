@@ -109,14 +109,22 @@ class DualRepair:
         if not absorbers and box.absorbs and covered.all():
             return [*duals, -residual], None
         duals = list(duals)
+        if box.is_zero and absorbers and absorbers[0][1].all():
+            index = absorbers[0][0]
+            duals[index] = duals[index] - self._lifted(index, residual)
+            return [*duals, np.zeros((1, 1))], None
         box_dual = np.where(covered, box.clip_dual(-residual), 0.0)
         left = residual + box_dual
         for index, rows in absorbers:
-            taken, operator = np.where(rows, left, 0.0), self._terms[index].operator
-            duals[index] = duals[index] - (taken if operator is None else operator.solve_adjoint(taken))
+            taken = np.where(rows, left, 0.0)
+            duals[index] = duals[index] - self._lifted(index, taken)
             left = left - taken
         taken = np.where(covered & box.absorbing_rows, left, 0.0)
         return [*duals, box_dual - taken], left - taken
+
+    def _lifted(self, index: int, residual: Array) -> Array:
+        operator = self._terms[index].operator
+        return residual if operator is None else operator.solve_adjoint(residual)
 
     def _by_coordinates(self, covered: Array) -> Iterator[_Point]:
         problem, duals, residual = self._problem, self._guess, self.gradient

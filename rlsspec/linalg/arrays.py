@@ -24,6 +24,11 @@ def inner(a: Array, b: Array) -> float:
     return float(np.vdot(a, b) if a.size == b.size else (a * b).sum())
 
 
+def weighted_square(weights: Array, a: Array) -> float:
+    """Σ weights·a², where the weights broadcast against a."""
+    return weights.item() * float(np.vdot(a, a)) if weights.size == 1 else float(np.vdot(weights * a, a))
+
+
 def norm(a: Array) -> float:
     return float(np.vdot(a, a)) ** 0.5
 

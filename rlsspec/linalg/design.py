@@ -16,6 +16,7 @@ class Design(ABC):
     norms: Array  # of the columns; with sample weights, √n times their weighted root mean square
     is_sparse = False
     is_identity = False
+    is_kernel = False  # a kernel matrix, whose `adjoint` is taken in the kernel's own inner product
     has_gram = False  # whether `gram` costs nothing
 
     @abstractmethod

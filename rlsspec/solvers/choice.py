@@ -7,6 +7,7 @@ from importlib import import_module
 from rlsspec.errors import SolverError, suggestion
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.solver import Solver
+from rlsspec.spec.solver_settings import SOLVER_NAMES
 
 # Fastest first: `auto` goes down this list, and so does a name that several routes share.
 _ROUTES = (
@@ -16,6 +17,7 @@ _ROUTES = (
     "total_variation.chain:ChainDenoising",
     "total_variation.grid:GridDenoising",
     "total_variation.banded:BandedNewton",
+    "total_variation.graph:GraphDenoising",
     "total_variation.sparse:SparseNewton",
     "total_variation.fused:FusedLasso",
     "piecewise.solver:PiecewiseLinear",
@@ -42,6 +44,17 @@ _ROUTES = (
     "classical.lbfgsb:Lbfgsb",
     "classical.subgradient:Subgradient",
 )
+_KERNEL_ROUTES = (
+    "kernel.closed_form:KernelClosedForm",
+    "kernel.dual:KernelDual",
+    "kernel.newton:KernelNewton",
+    "kernel.dual_qp:DualQp",
+    "kernel.factor:KernelFactor",
+    "kernel.factor:Clarabel",
+    "kernel.factor:Osqp",
+    "kernel.factor:Ecos",
+    "kernel.factor:Scs",
+)
 
 
 @cache
@@ -51,8 +64,8 @@ def _load(route: str) -> Solver:
     return solver
 
 
-def all_solvers() -> Iterator[Solver]:
-    for route in _ROUTES:
+def _routes_for(problem: Problem) -> Iterator[Solver]:
+    for route in _KERNEL_ROUTES if problem.design.is_kernel else _ROUTES:
         try:
             yield _load(route)
         except (ModuleNotFoundError, AttributeError):  # SCAFFOLD
@@ -62,17 +75,20 @@ def all_solvers() -> Iterator[Solver]:
 def refusals(problem: Problem) -> dict[str, str | None]:
     """For each solver's name, why it refuses, or None if one of its routes accepts."""
     reasons: dict[str, str | None] = {}
-    for solver in all_solvers():
+    for solver in _routes_for(problem):
         if reasons.get(solver.name, "") is not None:
             reason = solver.refusal(problem)
             reasons[solver.name] = reason and reasons.get(solver.name, reason)
-    return reasons
+    absent = (
+        "does not take a kernel model with a ridge" if problem.design.is_kernel else "is for kernel models with a ridge"
+    )
+    return reasons | {name: absent for name in SOLVER_NAMES[1:] if name not in reasons}
 
 
 def solvers_for(problem: Problem, name: str) -> Iterator[Solver]:
     """The routes to try, in order. Raises, with the reasons, if there is none."""
     found = False
-    for solver in all_solvers():
+    for solver in _routes_for(problem):
         if (
             name in ("auto", solver.name)
             and solver.refusal(problem) is None

@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 @dataclass
 class Answer:
-    """The best point for one problem. Only the non-zero rows of its coefficients are kept."""
+    """The best point for one problem. Along a path only the non-zero rows of its coefficients are kept."""
 
     shape: tuple[int, int]
     rows: Indices | slice
@@ -43,6 +43,8 @@ class Answer:
 
     @property
     def coef(self) -> Array:
+        if isinstance(self.rows, slice):
+            return self.values.copy()
         coef = np.zeros(self.shape)
         coef[self.rows] = self.values
         return coef
@@ -103,7 +105,8 @@ class Referee:
             new = replace(new, bound=verdict.bound)
         if best is None or self._beats(new, best.verdict, self.certified[index]):
             coef = candidate.coef
-            rows = nonzero_rows(coef) if coef.size > 1000 else slice(None)
+            packed = coef.size > 1000 and len(self.answers) > 1 and not self.first.design.is_identity
+            rows = nonzero_rows(coef) if packed else slice(None)
             best = Answer(
                 coef.shape,
                 rows,

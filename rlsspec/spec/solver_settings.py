@@ -13,7 +13,7 @@ SOLVER_NAMES = (
     "auto",
     *("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip"),
     *("closed_form", "coordinate_descent", "dual_qp", "dual_coordinate_descent"),
-    *("taut_string", "interior_point", "fused_blocks", "pareto"),
+    *("taut_string", "interior_point", "fused_blocks", "dual_gradient", "pareto", "newton"),
     *("branch_and_bound", "forward", "backward"),
     *("lars", "ista", "fista", "admm", "split_bregman", "saga", "svrg", "lbfgsb", "subgradient"),
 )

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, Expression, inner, reciprocal
+from rlsspec.linalg.arrays import Array, Expression, inner, reciprocal, weighted_square
 from rlsspec.terms.functions.function import Conic, Function
 
 _ZERO, _NO_LOWER, _NO_UPPER = np.zeros((1, 1)), np.full((1, 1), -np.inf), np.full((1, 1), np.inf)
@@ -63,7 +63,9 @@ class ElasticBox(Function):
         return np.clip(z, self.lower, self.upper) if self.has_bounds else z
 
     def value(self, z: Array) -> float:
-        return (inner(self.l1, np.abs(z)) if self.has_l1 else 0.0) + (inner(self.l2, z * z) / 2 if self.has_l2 else 0.0)
+        return (inner(self.l1, np.abs(z)) if self.has_l1 else 0.0) + (
+            weighted_square(self.l2, z) / 2 if self.has_l2 else 0.0
+        )
 
     def violation(self, z: Array, size: Array) -> float:
         if not self.has_bounds:
@@ -120,7 +122,7 @@ class ElasticBox(Function):
             return 0.0
         excess = u - np.clip(u, -self.l1, self.l1) if self.has_l1 else u
         if not self.has_bounds:
-            return inner(reciprocal(self.l2), excess * excess) / 2
+            return weighted_square(reciprocal(self.l2), excess) / 2
         with np.errstate(divide="ignore", invalid="ignore"):
             best = self.clip(np.where(excess == 0, 0.0, excess / self.l2))
         best[np.isinf(best)] = 0.0  # reached only by the last bit of a u that was scaled into the domain

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, Expression, inner, norm, reciprocal
+from rlsspec.linalg.arrays import Array, Expression, inner, reciprocal, weighted_square
 from rlsspec.terms.functions.function import Conic, Function
 
 
@@ -21,8 +21,7 @@ class Quadratic(Function):
     piecewise_quadratic = True
 
     def value(self, z: Array) -> float:
-        difference = z - self.center
-        return float(np.vdot(self.weights * difference, difference)) / 2
+        return weighted_square(self.weights, z - self.center) / 2
 
     def with_strength(self, strength: float) -> "Quadratic":
         return Quadratic(strength * self.weights, self.center)
@@ -39,7 +38,9 @@ class Quadratic(Function):
         return (v + step * self.weights * self.center) / (1 + step * self.weights)
 
     def gradient(self, z: Array) -> Array:
-        return self.weights * (z - self.center)
+        difference = z - self.center
+        difference *= self.weights
+        return difference
 
     def curvature(self, z: Array) -> Array:
         return self.weights
@@ -49,7 +50,7 @@ class Quadratic(Function):
         return reciprocal(self.weights)
 
     def conjugate(self, u: Array) -> float:
-        return inner(self.center, u) + float(np.vdot(self._inverse_weights * u, u)) / 2
+        return inner(self.center, u) + weighted_square(self._inverse_weights, u) / 2
 
     def clip_dual(self, u: Array) -> Array:
         return u if self.absorbs else np.where(self.weights > 0, u, 0.0)
@@ -58,7 +59,7 @@ class Quadratic(Function):
         return 1.0 if self.absorbs else float((self.clip_dual(u) == u).all())
 
     def dual_room(self, u: Array) -> Array:
-        return np.sqrt(self.weights) * (norm(u * np.sqrt(self._inverse_weights)) / np.sqrt(u.size) or 1.0)
+        return np.sqrt(self.weights) * ((weighted_square(self._inverse_weights, u) / u.size) ** 0.5 or 1.0)
 
     @cached_property
     def absorbing_rows(self) -> Array:

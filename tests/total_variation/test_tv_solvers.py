@@ -199,3 +199,12 @@ def test_a_limit_leaves_a_true_bound(kind, limit):
     with pytest.warns(rs.FitWarning):
         fit = rs.fit(spec, None, y, solver=best.solver, **limit)
     assert fit.status == "stopped" and fit.certificate.lower_bound <= best.objective <= fit.objective
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tied_pixels_with_gaps_and_a_faint_penalty(seed):
+    rng = np.random.default_rng(seed)
+    y = np.where(rng.random(60) < 0.7, np.nan, rng.integers(3, size=60))
+    seen, w = np.flatnonzero(~np.isnan(y)), cp.Variable(60)
+    best = minimise(1e4 * cp.sum_squares(y[seen] - w[seen]) / (2 * len(seen)) + on_grid(w, (6, 10))) / 1e4
+    assert_fast_and_optimal(rs.fit(denoising(rs.TV(1e-4, shape=(6, 10))), None, y), best)

@@ -7,7 +7,8 @@ from rlsspec.linalg.design import Design, cross_product
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.box import ElasticBox
 
-MOST_BLOCKS = 2500
+_MOST_BLOCKS = 2500
+_MOST_SIGNAL_BLOCKS = 300  # on a signal the proximal steps already use the curvature
 _DAMPING = 1e-11
 
 
@@ -49,7 +50,7 @@ def block_step(problem: Problem, w: Array, slope: Array, curvature: Array) -> tu
     low = np.where((l1 > 0) & (values >= 0), max(lower, 0.0), lower)
     high = np.where((l1 > 0) & (values <= 0), min(upper, 0.0), upper)
     free = (low < values) & (values < high)
-    if not free.any() or len(values) > MOST_BLOCKS:
+    if not free.any() or len(values) > (_MOST_SIGNAL_BLOCKS if design.is_identity else _MOST_BLOCKS):
         return w, _intercept_step(problem, slope, curvature)
     columns = _summed_columns(design, np.flatnonzero(free.repeat(sizes)), sizes[free])
     matrix, shift = columns

@@ -35,6 +35,7 @@ class BlockDescent:
         alike = squares.max() <= 4 * typical and np.median(squares) >= typical / 4
         self._metric = np.full((1, 1), typical) if alike else np.where(squares > 0, squares, typical)
         self._stiffness = 1.0 if problem.design.is_identity else float(self._curvature().mean()) or 1.0
+        self._caution = 0.0  # added to every row's curvature, relatively, after Newton steps that overshot
 
     def _at(self, coef: Array, intercept: Array) -> Point:
         return Point(coef, intercept, self.problem.design.apply(coef) + intercept)
@@ -86,7 +87,10 @@ class BlockDescent:
         """Returns the share of the objective that it saved."""
         problem, point = self.problem, self.point
         slopes, before = problem.loss.gradient(point.predictions), self._objective(point)
-        steps = [block_step(problem, *parts) for parts in zip(point.coef.T, slopes.T, self._curvature().T, strict=True)]
+        curvature = self._curvature()
+        curvature = curvature + self._caution * curvature.max()
+        steps = [block_step(problem, *parts) for parts in zip(point.coef.T, slopes.T, curvature.T, strict=True)]
+        self._caution /= 10
         trial = self._at(np.column_stack([w for w, _ in steps]), point.intercept + [lift for _, lift in steps])
         for _ in range(12):
             with np.errstate(over="ignore", invalid="ignore"):
@@ -94,5 +98,5 @@ class BlockDescent:
             if after <= before * (1 + _ROUND_OFF):
                 self.point = trial
                 return (before - after) / (before or 1.0)
-            trial = point.towards(trial, 0.25)
+            trial, self._caution = point.towards(trial, 0.25), min(max(10 * self._caution, 1e-6), 1.0)
         return 0.0

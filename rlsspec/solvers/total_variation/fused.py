@@ -38,7 +38,8 @@ def _pattern(coef: Array) -> bytes:
 
 def _descend(referee: Referee, index: int, descent: BlockDescent, burst: int) -> None:
     is_quadratic = isinstance(descent.problem.loss, Quadratic)
-    most, best_gap, stalls = referee.max_iterations or _MOST_ROUNDS, np.inf, 0
+    most, stalls = referee.max_iterations or _MOST_ROUNDS, 0
+    best_gap = best_objective = np.inf
     for count in range(1, most + 1):
         descent.accelerate(burst)
         for _ in range(1 if is_quadratic else 4):
@@ -52,8 +53,10 @@ def _descend(referee: Referee, index: int, descent: BlockDescent, burst: int) ->
                 descent.newton_step()
                 settled, duals = descent.point, descent.proximal_step(descent.point)[1]
             candidate = Candidate(settled.coef, settled.intercept, (None, duals), converged=same_blocks)
-            gap = referee.submit(index, candidate, count).relative_gap
-            best_gap, stalls = (gap, 0) if gap < best_gap else (best_gap, stalls + same_blocks)
+            verdict = referee.submit(index, candidate, count)
+            gained = verdict.relative_gap < best_gap or verdict.objective < (1 - 1e-10) * best_objective
+            best_gap, best_objective = min(best_gap, verdict.relative_gap), min(best_objective, verdict.objective)
+            stalls = 0 if gained else stalls + same_blocks
             if referee.certified[index] or stalls == _STALLS:
                 return
         check_clock()

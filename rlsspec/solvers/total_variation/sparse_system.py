@@ -17,6 +17,8 @@ class SparseSystem:
         masses = np.where(weights > 0, weights, _GAP_WEIGHT * weights.mean())[:, 0] + np.zeros(matrix.shape[1])
         self._masses = sparse.diags_array(masses)
         self._least_compliance = self._matrix.power(2).sum(axis=1) / (_STIFFEST * weights.mean())
+        # Gaps that have fused with each other, and with nothing else, would leave a pivot of pure round-off.
+        self._lift = np.where(weights[:, 0] > 0, 1.0, 1 + 1e-14)
         self._ordered_entries = 0
 
     def factor(self, compliance: Array) -> None:
@@ -25,6 +27,7 @@ class SparseSystem:
         blocks = 1 / compliance if width == 1 else np.linalg.inv(compliance)
         self._stiffness = sparse.bsr_array((blocks, np.arange(count), np.arange(count + 1))).tocsr()
         normal = self._masses + self._transpose @ (self._stiffness @ self._matrix)
+        normal.setdiag(normal.diagonal() * self._lift)
         if normal.nnz > self._ordered_entries:
             self._factor, self._order = definite_factor(normal), np.arange(normal.shape[0])
             self._best_order, self._ordered_entries = np.argsort(self._factor.perm_c), normal.nnz

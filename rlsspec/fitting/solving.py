@@ -32,7 +32,8 @@ def _solve_checked(family: Family, settings: Settings) -> list[Outcome]:
                 solve(Family(family[-1]), Settings("cvxpy", time_limit=settings.time_limit))
     if family.fixed.intercept and not isinstance(family.fixed.loss, Quadratic):
         for index, answer in enumerate(outcome.answer for outcome in outcomes):
-            answer.intercept = central_intercept(family[index], answer.coef, answer.intercept)
+            if outcomes[index].status != "stopped":
+                answer.intercept = central_intercept(family[index], answer.coef, answer.intercept)
     return outcomes
 
 

@@ -121,6 +121,12 @@ class Osqp(_OneBackEnd):
 class Ecos(_OneBackEnd):
     name, back_ends = "ecos", (ECOS,)
 
+    def refusal(self, problem: Problem) -> str | None:
+        for term in problem.terms:
+            if term.function.semidefinite:
+                return f"has no semidefinite cone, which {term.label} needs"
+        return super().refusal(problem)
+
 
 class Scs(_OneBackEnd):
     name, back_ends = "scs", (SCS,)

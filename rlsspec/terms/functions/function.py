@@ -30,6 +30,7 @@ class Function(ABC):
 
     convex: bool = True
     is_constraint: bool = False
+    semidefinite: bool = False  # its CVXPY form needs a semidefinite cone
     piecewise_quadratic: bool = False  # linear pieces count, so its CVXPY form is a quadratic program
     elementwise: ClassVar[bool] = False  # a sum over the entries of z, so each row may have its own unit
 

@@ -15,6 +15,8 @@ _RANK_CUTOFF = 1e-12
 class NuclearNorm(Norm):
     weight: float = 1.0
 
+    semidefinite = True
+
     def value(self, z: Array) -> float:
         return self.weight * float(np.linalg.norm(z, "nuc")) if np.isfinite(z).all() else np.inf
 

@@ -10,7 +10,8 @@ from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.row_loss import RowLoss
 
 _ROUND_OFF = 1e-13
-_PROBES = (1e-9, -1e-9, 1e-5, -1e-5)  # a solver's intercept may be at an end of the interval, or just outside
+# A solver's intercept may be at an end of the interval, or just outside. An outlier can inflate the unit.
+_PROBES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-13, -1e-13)
 
 
 def central_intercept(problem: Problem, coef: Array, intercept: Array) -> Array:

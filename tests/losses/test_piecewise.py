@@ -106,3 +106,17 @@ def test_an_iteration_limit_gives_an_honest_gap():
 def test_refuses_other_losses():
     with pytest.raises(rs.SolverError, match="needs a hinge"):
         rs.fit(rs.Spec(loss="huber", penalty=rs.Ridge(1)), *regression_data(0), solver=FAST)
+
+
+@pytest.mark.parametrize("n", [300, 6000])
+@pytest.mark.parametrize("penalty", [None, rs.Lasso(0.01)])
+def test_the_size_of_an_outlier_does_not_move_the_fit(n, penalty):
+    X, y = regression_data(8, n, 6)
+    spec = rs.Spec(loss="absolute", penalty=penalty)
+    mild, gross = (certified(spec, X, np.append(y[:-1], outlier)) for outlier in (1e2, 1e11))
+    assert [gross.intercept, *gross.coef] == pytest.approx([mild.intercept, *mild.coef], abs=1e-5)
+
+
+def test_a_target_inside_the_tube_needs_no_coefficients():
+    X, y = regression_data(8)
+    assert not certified(rs.Spec(loss="epsilon_insensitive", penalty=rs.Ridge(0.01)), X, 1e-9 * y).coef.any()

@@ -29,7 +29,7 @@ def finish(hinges: Hinges, x: Array, u: Array, sides: Array) -> tuple[Array, Arr
         held = sides[on_coefficients] == 0
         shares = np.bincount(columns[held], minlength=len(x))[columns[held]]
         exact_u[on_coefficients[held]] -= residual[columns[held]] / shares
-        objective = pieces.value(z).sum() + hinges.ridge @ exact_x**2 / 2
+        objective = hinges.size(exact_x, z)
         outside = (exact_u - np.clip(exact_u, pieces.low, pieces.high)) / (pieces.high - pieces.low)
         crossed = sides * (z - pieces.kink) < 0
         gap = np.sum((pieces.high - pieces.low)[crossed] * np.abs(z - pieces.kink)[crossed])

@@ -19,9 +19,15 @@ class Hinges:
     ridge: Array
     places: Indices  # in the stack
     pieces: Pieces  # one entry for each place, with low < high and no epsilon
+    far: float  # a row further than this from its kink is a gross outlier
 
     def apply(self, x: Array) -> Array:
         return np.concatenate([self.matrix @ x, x])[self.places]
+
+    def size(self, x: Array, z: Array) -> float:
+        """The objective with gross outliers capped, since they add to it without moving the answer."""
+        caps = np.where(self.places < self.matrix.shape[0], self.far * (self.pieces.high - self.pieces.low), np.inf)
+        return float(np.minimum(self.pieces.value(z), caps).sum() + self.ridge @ x**2 / 2)
 
     def totals(self, values: Array) -> tuple[Array, Array]:
         """Values given for the hinges, summed for each row and for each coefficient."""

@@ -105,7 +105,7 @@ def interior_point(
                 trail = [_centred(hinges, start, product)]
                 point, infeasibility = trail[0], 1.0
             z = hinges.apply(point.x)
-            objective = float(hinges.pieces.value(z).sum() + hinges.ridge @ point.x**2 / 2)
+            objective = hinges.size(point.x, z)
             if (
                 point.gap <= accuracy * max(objective, floor) and infeasibility <= accuracy**0.5
             ) or seconds_left() <= 0:

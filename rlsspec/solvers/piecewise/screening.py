@@ -75,7 +75,7 @@ class _Screen:
         slopes = np.where(self._rows, 0.0, self._slopes)
         hinges = target.restricted(rows, columns, slopes)
         start = np.append(centre.coef[columns], [centre.intercept][: target.intercept])
-        if not (len(start) and len(hinges.places)):
+        if not (len(start) and len(hinges.places) and self._objective):
             return [centre._replace(duals=self._slopes)]
         widths = (target.pieces.high - target.pieces.low)[rows]
         product = float(np.mean(widths * self._distance[rows]))
@@ -106,7 +106,8 @@ class _Screen:
             # What a row's fixed slope leaves out of its loss.
             missed = losses - self._slopes * (z - pieces.kink) + pieces.epsilon * np.abs(self._slopes)
             wrong = np.flatnonzero(~self._rows & (pieces.subgradient(z) != self._slopes))
-            rows_agree = missed[wrong].sum() <= self._effort.accuracy * objective
+            size = np.minimum(losses, target.far * (pieces.high - pieces.low)).sum() + target.box.value(point.coef)
+            rows_agree = missed[wrong].sum() <= self._effort.accuracy * size
             more_columns = self._admit_columns(point.duals, 1 + 1e-10)
             if rows_agree and not more_columns:
                 return points

@@ -1,6 +1,7 @@
 """One target's problem on an explicit matrix, and its restriction to some rows and columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,13 @@ class Target:
     pieces: Pieces
     box: ElasticBox
     intercept: bool
+
+    @cached_property
+    def far(self) -> float:
+        """A distance far beyond the spread of most kinks."""
+        kinks = self.pieces.kink[self.pieces.low < self.pieces.high]
+        spread = np.abs(kinks - np.median(kinks)) if len(kinks) else kinks
+        return 100 * float(np.median(spread[spread > 0])) if spread.any() else 1e150
 
     def predictions(self, point: Point) -> Array:
         return self.matrix @ point.coef + point.intercept
@@ -65,7 +73,7 @@ class Target:
         places, low, high, kink = map(np.concatenate, zip(*(np.broadcast_arrays(*g) for g in groups), strict=True))
         real = (low < high) & np.isfinite(kink)
         ridge = np.append(box.l2, 0.0) if self.intercept else box.l2
-        return Hinges(matrix, ridge, places[real], Pieces(low[real], high[real], kink[real]))
+        return Hinges(matrix, ridge, places[real], Pieces(low[real], high[real], kink[real]), self.far)
 
     def _block(self, rows: Indices, columns: Indices, slopes: Array) -> AnyMatrix:
         block = self.matrix if len(rows) == self.matrix.shape[0] else self.matrix[rows]

@@ -1,8 +1,8 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy import sparse
 from coordinate.smooth_reference import draw, l1, optimum
+from scipy import sparse
 
 import rlsspec as rs
 from rlsspec.terms.catalogue import CATALOGUE

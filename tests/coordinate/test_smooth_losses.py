@@ -3,8 +3,8 @@ import time
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy import sparse
 from coordinate.smooth_reference import LOSSES, draw, group_norms, l1, loss_term, optimum
+from scipy import sparse
 
 import rlsspec as rs
 

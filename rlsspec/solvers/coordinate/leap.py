@@ -1,7 +1,5 @@
 """A Newton step on the non-zero coefficients, for when sweeps crawl."""
 
-import sys
-
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
@@ -9,19 +7,19 @@ from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate import sweep_kernel as kernels
 from rlsspec.solvers.coordinate.splitting import scalar_steps
 from rlsspec.solvers.coordinate.stored import StoredColumns
-from rlsspec.solvers.coordinate.support import Support
+from rlsspec.solvers.coordinate.support_step import MOST_ENTRIES, newton_point
 
-_MOST_ENTRIES = 2500
 _REACHES = (1.0, 0.5, 0.2, 0.05, 0.01)
 
 
 def sweeps_worth_a_leap(stored: StoredColumns, entries: int, targets: int) -> int:
     """How many sweeps over this many entries cost as much as one leap."""
-    if not 0 < entries <= _MOST_ENTRIES:
-        return sys.maxsize if entries else 20
+    if not 0 < entries <= MOST_ENTRIES:
+        return 10**9 if entries else 20
     height = stored.matrix.nnz / len(stored) if stored.is_sparse else stored.rows
-    a_sweep = entries * (50 + height * (4.0 if stored.is_sparse else 0.3)) + 5 * stored.rows * targets
-    a_leap = 3e5 + entries**2 * (15 + height / targets / 40 + entries / 100)
+    a_sweep = entries * (50 + height * (2.0 if stored.is_sparse else 0.3)) + 5 * stored.rows * targets
+    gram = 1e6 + entries * height * (30 + 5 * entries * height / stored.rows) if stored.is_sparse else 0.0
+    a_leap = 5e5 + gram + entries**2 * (12 + height / targets / 40 + entries / 100)
     return max(10, int(a_leap / a_sweep))
 
 
@@ -62,32 +60,18 @@ def _newton_point(
     """The minimiser of the local quadratic, stopping each coefficient or group that would cross its kink at 0."""
     free = np.flatnonzero((x != 0) & (x > rough.box[2]) & (x < rough.box[3]) & (smooth.lengths > 0))
     point, here, box, gradient = x.copy(), x[free], rough.box[:, free], slopes.copy()
-    if not 0 < len(free) <= _MOST_ENTRIES:
+    if not 0 < len(free) <= MOST_ENTRIES:
         return point
     kernels.sweep(smooth, rough, x, residual, gradient, visited, False)
-    gradient, hessian = gradient[free] + box[0] * np.sign(here) + box[1] * here, _loss_hessian(stored, smooth, free)
-    diagonal, kinked = np.einsum("ii->i", hessian), (box[0] > 0) | (box[4] > 0)
-    diagonal += box[1]
+    gradient, hessian = gradient[free], _loss_hessian(stored, smooth, free)
     if rough.prox:
         slope, bend = _scalar_shape(problem, box, smooth.lengths[free], here, slopes[free])
+        if bend.min() < 0 and not _is_positive(hessian + np.diag(box[1] + bend)):
+            bend = np.maximum(bend, 0.0)  # the tangent lies above a concave penalty
         gradient += slope
-        diagonal += bend
-        if bend.min() < 0 and not _is_positive(hessian):
-            diagonal -= np.minimum(bend, 0.0)  # the tangent lies above a concave penalty
-    ends = np.searchsorted(free, rough.units)
-    for unit in np.flatnonzero((rough.radii > 0) & (np.diff(ends) > 0)):
-        run = slice(ends[unit], ends[unit + 1])
-        length = np.linalg.norm(here[run])
-        direction = here[run] / length
-        gradient[run] += rough.radii[unit] * direction
-        hessian[run, run] += rough.radii[unit] / length * (np.eye(len(direction)) - np.outer(direction, direction))
-        kinked[run.start + np.abs(direction).argmax()] = True
-    limits = np.zeros((4, len(free)))
-    limits[2] = np.where(kinked & (here > 0), np.maximum(box[2], 0.0), box[2])
-    limits[3] = np.where(kinked & (here < 0), np.minimum(box[3], 0.0), box[3])
-    noise = 1e-3 * (box[5] / np.sqrt(diagonal)).min()
-    Support(here, limits).minimise(hessian, limits, here, gradient, True, noise)
-    point[free] = here
+        hessian.flat[:: len(free) + 1] += bend
+    units, kinked = np.searchsorted(rough.units, free, side="right") - 1, (box[0] > 0) | (box[4] > 0)
+    point[free] = newton_point(hessian, gradient, here, box, kinked, units, rough.radii[units], box[5])
     return point
 
 

@@ -13,6 +13,11 @@ from rlsspec.solvers.least_squares import penalty_hessian
 _FREE = np.array([[0.0], [0.0], [-np.inf], [np.inf]])
 
 
+def box_with_intercept(problem: Problem, columns: Indices, lead: int) -> Array:
+    """The box's rows on these columns, after `lead` free ones."""
+    return np.hstack([_FREE[:, :lead], box_rows(problem.box.rows(columns), len(columns))])
+
+
 class Model(ABC):
     """Its Hessian is Xᵀ·diag(weights)·X for each target. Columns may be added to `stored` between calls."""
 
@@ -82,7 +87,7 @@ class GramModel(Model):
         self._grams = [self._grown(gram, self.weights[:, t : t + 1]) for t, gram in enumerate(self._grams)]
         stale = not self._supports
         if problem is not last or self._box.shape[1] != w.shape[1]:
-            self._box: Array = np.hstack([_FREE[:, :lead], box_rows(problem.box.rows(columns), len(columns))])
+            self._box: Array = box_with_intercept(problem, columns, lead)
             self._stiffness = (
                 np.pad(penalty_hessian(problem, columns), (lead, 0)) if problem.blocks and len(columns) else None
             )

@@ -16,6 +16,7 @@ from rlsspec.clock import OutOfTime, check_clock
 from rlsspec.linalg.arrays import Array, Indices, norm, reciprocal
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.anderson import Anderson
+from rlsspec.solvers.coordinate.coupled import coupled_point
 from rlsspec.solvers.coordinate.inner import Restricted
 from rlsspec.solvers.coordinate.model import GramModel, Model
 from rlsspec.solvers.coordinate.splitting import Splitting, row_curvature
@@ -26,6 +27,7 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 _MOST_STEPS = 600
 _MOST_RENEWALS = 100
+_PATIENCE = 30  # steps, after which a loss that links the targets gets its true Hessian
 _FORCING = 0.02  # an inexact model is solved to this share of the last error
 
 
@@ -158,8 +160,15 @@ class NewtonSet(Restricted):
         guess = None if ahead is None or model.exact else self._trend.coefficients(strength, w)
         renewals, looseness, worst = _MOST_RENEWALS // (1 + 3 * effort), 1.0 if model.exact or effort else 1e5, np.inf
         gradient: Array | None = None
-        for _ in range(self._most_steps // (1 + min(effort, 2))):
+        next_leap = _PATIENCE
+        for step in range(self._most_steps // (1 + min(effort, 2))):
             check_clock()
+            if step >= next_leap and gradient is not None:
+                landing = self._leap(problem, point, slope, effort)
+                next_leap = step + (2 if landing else _PATIENCE)
+                if landing:
+                    point, slope, gradient = landing, loss.gradient(landing.predictions), None
+                    penalty = self._penalty(problem, point.w)
             if fresh := self._debt >= model.upkeep:
                 if (renewals := renewals - 1) < 0:
                     break
@@ -209,6 +218,27 @@ class NewtonSet(Restricted):
             gradient += mixer.step(error) if problem.convex else error
         self._point = point
         self._trend.record(strength, point.w, point.predictions)
+
+    def _leap(self, problem: Problem, point: _Point, slope: Array, effort: int) -> _Point | None:
+        if problem.loss.elementwise:
+            return None
+        gradient, allowed = (
+            self._pulled_back(problem, slope, point.w),
+            self._allowed(problem, point.w, point.loss, effort),
+        )
+        w = coupled_point(
+            problem, self._splitting, self._stored, self.columns, point.w, point.predictions, gradient, allowed
+        )
+        if w is None:
+            return None
+        ceiling = (point.loss + self._penalty(problem, point.w)) * (1 + 1e-13)
+        for reach in 0.4 ** np.arange(8):
+            trial = self._at(problem, point.w + reach * (w - point.w))
+            if trial.loss + self._penalty(problem, trial.w) <= ceiling:
+                self._model.forget()
+                self._keep(trial.w)
+                return trial
+        return None
 
     def _staleness(self, problem: Problem, point: _Point, slope: Array, slow: bool) -> float:
         """Roughly what share of the next step the old weights will waste."""

@@ -167,7 +167,7 @@ def _group_step(rough: Rough, unit: int, targets: int, w: Array, slopes: Array, 
 
 @kernel
 def sweep(smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, move: bool) -> float:
-    """One pass, which leaves in `slopes` each gradient just after its step. Returns the largest error met, in allowances."""
+    """One pass, which leaves in `slopes` each gradient just after its step. Returns the worst error, in allowances."""
     values, starts, rows, weights, totals, means, lengths, linear = smooth
     box, units, radii, targets, end = rough.box, rough.units, rough.radii, len(residual), residual.shape[1] - 1
     new, work, worst = np.empty(len(w)), np.empty((2, len(w) if len(rough.spectrum) else 0)), 0.0
@@ -312,13 +312,17 @@ def _copy(source: Array, out: Array) -> None:
 
 @kernel
 def descend(
-    smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, most: int
+    smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, most: int, patience: int
 ) -> tuple[int, bool]:
-    """Sweeps with Anderson extrapolation, until the errors are allowed. Returns their number, and whether they are."""
+    """Sweeps with Anderson extrapolation, until the errors are allowed. Returns their number, and whether they crawl.
+
+    They crawl, and stop, once their rate forecasts more than `patience` further sweeps.
+    """
     size, flat = len(w), residual.reshape(residual.size)
     steps, points, residuals = np.empty((_MEMORY, size)), np.empty((_MEMORY, size)), np.empty((_MEMORY, len(flat)))
     products, mixture, before, kept_slopes = np.empty((_MEMORY, _MEMORY)), np.ones(_MEMORY), w.copy(), slopes.copy()
     best, made, slot, roots = np.inf, 0, np.intp(0), np.sqrt(smooth.lengths)
+    first = least = np.inf
     for sweeps in range(1, most + 1):
         worst = sweep(smooth, rough, w, residual, slopes, visited, most > 0)
         objective, noise = level(smooth, rough, w, residual, visited)
@@ -328,8 +332,10 @@ def descend(
             made, kept = 0, 0  # the extrapolation did harm: go back to the last plain point
             _copy(kept_slopes, slopes)
         else:
-            if worst <= 1 or sweeps == most:
-                return sweeps, worst <= 1
+            first, least = worst if sweeps <= 2 else first, min(least, worst)
+            crawls = sweeps >= _MEMORY and (sweeps - 2) * np.log(least) > patience * np.log(first / least)
+            if worst <= 1 or sweeps == most or crawls:
+                return sweeps, crawls and worst > 1
             slot, best, made = made % _MEMORY, objective, made + 1
             kept = min(made, _MEMORY)
             for e in range(size):

@@ -98,19 +98,18 @@ class SweepModel(Model):
         slopes: Array,
         start: Array,
     ) -> None:
-        everything, left, waited = np.arange(len(rough.radii)), self._most_sweeps, 0
+        everything, left, wariness = np.arange(len(rough.radii)), self._most_sweeps, 1
         a_call = max(10, int(_ENTRIES_A_CALL / self._targets / (len(smooth.values) + 10 * self.stored.rows)))
         support = np.abs(x) + np.abs(start)
         while True:
             visited = kernels.restless(smooth.lengths, rough, support, slopes)
             patience = sweeps_worth_a_leap(self.stored, np.count_nonzero(x), self._targets)
-            most = max(1, min(a_call, left, patience - waited))
-            made, settled = kernels.descend(smooth, rough, x, residual, slopes, visited, most)
-            left, waited, support = left - made, waited + made, x
-            if not settled and waited >= patience and left > 0:
-                # While leaps succeed they follow each other closely, as Newton's steps would.
+            most = max(1, min(a_call, left))
+            made, crawls = kernels.descend(smooth, rough, x, residual, slopes, visited, most, patience * wariness)
+            left, support = left - made, x
+            if crawls and left > 0 and seconds_left() > 0:
                 landed = leap(problem, self.stored, smooth, rough, x, residual, slopes, visited)
-                left, waited = left - 20, patience - 4 if landed else 0
+                left, wariness = left - 20, 1 if landed else min(4 * wariness, 1000)
             worst = kernels.sweep(smooth, rough, x, residual, slopes, everything, False)
             if not worst > 1.5 or left <= 0 or seconds_left() <= 0:
                 return

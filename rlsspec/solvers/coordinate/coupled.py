@@ -1,0 +1,44 @@
+"""Newton's step under the multinomial loss, whose Hessian links the classes that the models take one by one."""
+
+import numpy as np
+
+from rlsspec.linalg.arrays import Array, Indices, dense
+from rlsspec.problem.problem import Problem
+from rlsspec.solvers.coordinate.model import box_with_intercept
+from rlsspec.solvers.coordinate.splitting import Splitting
+from rlsspec.solvers.coordinate.stored import StoredColumns
+from rlsspec.solvers.coordinate.support_step import MOST_ENTRIES, newton_point
+from rlsspec.solvers.least_squares import penalty_hessian
+from rlsspec.terms.functions.softmax import Softmax
+
+_MOST_FLOPS = 2e10
+
+
+def coupled_point(
+    problem: Problem,
+    splitting: Splitting,
+    stored: StoredColumns,
+    columns: Indices,
+    w: Array,
+    predictions: Array,
+    gradient: Array,
+    allowed: Array,
+) -> Array | None:
+    """Where that step leads from w, on its support. None for another loss, or too large a support."""
+    loss, lead = problem.loss, stored.lead
+    if not isinstance(loss, Softmax) or splitting.scalar:
+        return None
+    box = box_with_intercept(problem, columns, lead)
+    j, t = np.nonzero(((w != 0) & (w > box[2]) & (w < box[3])).T)
+    if not 0 < len(j) <= MOST_ENTRIES or stored.rows * len(j) * max(len(j), 500) > _MOST_FLOPS:
+        return None
+    block = (dense(stored.matrix[:, j]) - stored.shift[j]) * np.sqrt(loss.weights)
+    weighted, same_class = block * loss.probabilities(predictions)[:, t], t == t[:, None]
+    hessian = same_class * (weighted.T @ block) - weighted.T @ weighted
+    if splitting.plain and problem.blocks:
+        hessian += same_class * np.pad(penalty_hessian(problem, columns), (lead, 0))[np.ix_(j, j)]
+    groups = np.append(np.full(lead, -1), splitting.labels[columns])[j]
+    radii = np.append(np.zeros(lead), splitting.radii(problem, columns))[j]
+    point = w.copy()
+    point[t, j] = newton_point(hessian, gradient[t, j], w[t, j], box[:, j], box[0, j] > 0, groups, radii, allowed[j])
+    return point

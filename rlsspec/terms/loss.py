@@ -58,7 +58,11 @@ class Loss(Named):
 
     def scaled_cvxpy(self, y: Array, f: Expression, unit: float) -> tuple[Expression, float]:
         """An expression of a size near 1 and a factor, whose product is the loss at unit·f."""
-        return self.cvxpy(y, f if unit == 1 else unit * f), 1.0
+        from rlsspec.terms.custom.scaling import well_scaled
+
+        if unit == 1 or not f.variables():
+            return self.cvxpy(y, unit * f), 1.0
+        return well_scaled(self.cvxpy(y, unit * f), np.ones(f.variables()[0].shape), unit), 1.0
 
     def check_shape(self, shape: tuple[int, ...], y: Array) -> None:
         if shape != y.shape and not (self.one_column_per_class and shape == (len(y), 1)):
@@ -129,4 +133,13 @@ class Loss(Named):
 
     def bind(self, y: Array, weights: Array, offset: Array | None) -> Function:
         """Σ weights·loss(y, z + offset) as a function of z. `weights` has shape (1, 1) or (rows, 1)."""
+        from rlsspec.terms.custom.loss_checks import check_loss_before_use
+
+        check_loss_before_use(self, y)
         return RowLoss(self, y, weights, offset)
+
+    def hints(self) -> list[str]:
+        """Which optional method would unlock what."""
+        from rlsspec.terms.custom.hints import loss_hints
+
+        return loss_hints(self)

@@ -65,7 +65,8 @@ def _settled(referee: Referee, index: int) -> bool:
 def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int) -> str:
     problem = referee.problem(index)
     earlier = referee.answers[index] or referee.answers[index - 1]
-    scale = natural = zero_objective(problem) or 1.0
+    at_zero = abs(zero_objective(problem))  # a user's penalty may make it negative or infinite
+    scale = natural = at_zero if 0 < at_zero < np.inf else 1.0
     status = ""
     for accuracy in back_end.accuracies:
         check_clock()

@@ -27,7 +27,10 @@ def fit(
     time_limit: float | None = None,
     max_iterations: int | None = None,
 ) -> Fit:
-    """Solve a spec. X and y default to the spec's `data`, and the last four arguments to its `solver`."""
+    """Solve a spec, first choosing any value marked `auto` and any in its `grid`.
+
+    X and y default to the spec's `data`, and the last four arguments to its `solver`.
+    """
     binding = bound(spec, X, y, sample_weight, offset)
     settings = settings_for(
         binding.spec, solver, tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations
@@ -36,6 +39,10 @@ def fit(
 
 
 def fit_bound(binding: Binding, settings: Settings) -> Fit:
+    if binding.spec.auto_term is not None or binding.spec.given_grid:
+        from rlsspec.fitting.selection.search import select_and_fit
+
+        return select_and_fit(binding, settings)
     outcome = solve_at(binding, binding.strength, settings)
     warn_if_stopped([outcome])
     return fit_of(binding, outcome, binding.strength)

@@ -12,6 +12,7 @@ from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
 from rlsspec.problem.features import Features
+from rlsspec.results.selection import SelectionCurve
 from rlsspec.solvers.driver import Outcome, Status
 from rlsspec.solvers.referee import Step
 from rlsspec.spec.spec import Spec
@@ -45,6 +46,7 @@ class Fit:
     features: Features
     history: Sequence[Step] = ()
     details: Mapping[str, Any] = field(default_factory=dict)  # the solver's own findings
+    selection: SelectionCurve | None = None  # how `lam`, or a `grid:`'s values, were chosen
 
     def decision_function(self, X: Any = None, offset: Any = None) -> Array:
         """f: the model's output, plus the intercept and the offset."""

@@ -1,9 +1,9 @@
 """The `select:` section of a spec, and the values that it searches."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rlsspec.spec.plain import plain
 from rlsspec.terms.faults import InvalidSpec, WrongKind, faults_of, invalid, shown
@@ -50,7 +50,7 @@ def _as_label(value: Any) -> Any:
     return label
 
 
-def _as_folds(value: Any) -> int | str | tuple[Any, ...]:
+def _as_row_labels(value: Any) -> str | tuple[Any, ...]:
     if is_list(value):
         labels = each(_as_label, value)
         if len(set(labels)) < 2:
@@ -58,6 +58,16 @@ def _as_folds(value: Any) -> int | str | tuple[Any, ...]:
         return labels
     if isinstance(value := unboxed(value), str):
         return str(value)
+    raise WrongKind("a column's name, or a list with one value for each row", value)
+
+
+def _as_time(value: Any) -> bool | str | tuple[Any, ...]:
+    return flag if isinstance(flag := unboxed(value), bool) else _as_row_labels(value)
+
+
+def _as_folds(value: Any) -> int | str | tuple[Any, ...]:
+    if is_list(value) or isinstance(unboxed(value), str):
+        return _as_row_labels(value)
     if (count := as_integer(value)) < 2:
         raise invalid(f"must be 2 or more, not {count}.")
     return count
@@ -71,8 +81,17 @@ Folds = Annotated[
     int | str | tuple[Any, ...],
     Checked(_as_folds, {"anyOf": [{"type": "integer", "minimum": 2}, {"type": "string"}, _LABELS]}),
 ]
+Groups = Annotated[str | tuple[Any, ...], Checked(_as_row_labels, {"anyOf": [{"type": "string"}, _LABELS]})]
+Time = Annotated[bool | str | tuple[Any, ...], Checked(_as_time, {"anyOf": [{"type": ["boolean", "string"]}, _LABELS]})]
 ABOUT_LAMBDAS = "The values to try for the one marked auto. By default 100, evenly spaced in log from lambda_max down."
 ABOUT_GRID = "Other fields to search, each with its values, such as {model.degree: [1, 2]}."
+_ONLY_FOR = {
+    "groups": ("cv",),
+    "time": ("cv",),
+    "metric": ("cv", "loo"),
+    "rule": ("cv", "loo"),
+    "sigma": ("universal", "aic", "bic"),
+}
 
 
 class Selection(Node):
@@ -86,6 +105,26 @@ class Selection(Node):
     folds: Folds = Field(
         default=10, description="A number of shuffled folds, a fold label for each row, or a column of labels."
     )
+    groups: Groups | None = Field(
+        default=None,
+        kw_only=True,
+        description="A column, or a label for each row. Rows that share a label are held out together.",
+    )
+    time: Time = Field(
+        default=False,
+        kw_only=True,
+        description="Fit each fold on earlier rows only: true if the rows are in order, or a column or list of times.",
+    )
+    metric: Literal["loss", "mse", "mae", "misclassification", "auc"] = Field(
+        default="loss", kw_only=True, description="What scores held-out rows. By default the spec's own loss."
+    )
+    sigma: float | None = Field(
+        default=None,
+        gt=0,
+        allow_inf_nan=False,
+        kw_only=True,
+        description="The noise's standard deviation, for universal, aic and bic. By default it is estimated.",
+    )
     rule: Literal["min", "one_se"] = Field(
         default="min",
         description="min takes the best score; one_se, the strongest penalty within a standard error of it.",
@@ -93,3 +132,18 @@ class Selection(Node):
     seed: int = Field(default=0, ge=0, description="Seeds the shuffling of rows into folds.")
     lambdas: Lambdas | None = Field(default=None, description=ABOUT_LAMBDAS)
     grid: Grid | None = Field(default=None, description=ABOUT_GRID)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key, methods in _ONLY_FOR.items():
+            if self.method not in methods and getattr(self, key) != type(self).model_fields[key].default:
+                raise invalid(f"is for {' and '.join(methods)}, not for {self.method}. Remove it.", key)
+        ways = [key for key in ("groups", "time") if getattr(self, key)]
+        if len(ways) + (not isinstance(self.folds, int)) > 1:
+            raise invalid("fold labels, 'groups' and 'time' each decide the folds. Keep one of them.", ways[-1])
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of the data that decide the folds."""
+        return tuple(value for value in (self.folds, self.groups, self.time) if isinstance(value, str))

@@ -1,0 +1,1 @@
+"""Choosing the value marked `auto`, and those in a `grid:`."""

@@ -1,0 +1,60 @@
+"""Running folds on threads, under the caller's time limit."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import copy_context
+from threading import Event
+from typing import Any, TypeVar
+
+from rlsspec.clock import OutOfTime, limited_to, seconds_left
+from rlsspec.errors import Error
+from rlsspec.progress import listening, report_progress
+
+Result = TypeVar("Result")
+TASK = "cross-validation"
+# Of an even share of the time that is left. Folds are alike, but the first also loads the kernels.
+_SLACK = 1.5
+
+
+def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
+    """Each task's result, in order. A time limit is shared out, so that every fold gets about as far along its path."""
+    count, abandoned = len(tasks), Event()
+
+    def stop_if_abandoned(*_: Any) -> None:
+        if abandoned.is_set():
+            raise OutOfTime
+
+    def run(index: int, threads: int) -> Result:
+        rounds_left = math.ceil((count - index) / threads)
+        try:
+            with listening(stop_if_abandoned), limited_to(seconds_left() * min(1.0, _SLACK / rounds_left)):
+                return tasks[index]()
+        except Error as error:
+            error.args = (f"select: fold {index + 1} of {count}: {error}",)
+            raise
+
+    report_progress(TASK, 0, count)
+    if min(most_threads, count) > 1:
+        from threadpoolctl import ThreadpoolController
+
+        blas = ThreadpoolController().select(user_api="blas")
+        # Whoever has limited BLAS's threads, such as an outer pool of workers, has limited these too.
+        cores = min((library["num_threads"] for library in blas.info()), default=os.cpu_count() or 1)
+        if (threads := min(most_threads, count, cores)) > 1:
+            with blas.limit(limits=max(1, cores // threads)), ThreadPoolExecutor(threads) as pool:
+                futures = [pool.submit(copy_context().run, run, index, threads) for index in range(count)]
+                try:
+                    for done, future in enumerate(as_completed(futures), start=1):
+                        future.result()
+                        report_progress(TASK, done, count)
+                finally:
+                    abandoned.set()
+                    pool.shutdown(cancel_futures=True)
+            return [future.result() for future in futures]
+    results = []
+    for index in range(count):
+        results.append(run(index, 1))
+        report_progress(TASK, index + 1, count)
+    return results

@@ -1,0 +1,125 @@
+"""From a spec with values left open to the fit at the chosen ones."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rlsspec.clock import OutOfTime, limited_to, seconds_left
+from rlsspec.errors import Error, SolverError, SpecError
+from rlsspec.fitting.arguments import bound_to
+from rlsspec.fitting.selection.methods import scorer
+from rlsspec.fitting.selection.scores import Scores
+from rlsspec.fitting.selection.warning import warn_if_uncertified
+from rlsspec.fitting.solving import solve_along, solve_at, warn_if_stopped
+from rlsspec.problem.binding import Binding
+from rlsspec.progress import report_progress
+from rlsspec.results.fit import Fit, fit_of
+from rlsspec.results.selection import GridResult
+from rlsspec.solvers.driver import Outcome, Settings
+from rlsspec.spec.plain import plain
+from rlsspec.spec.selection import Selection
+from rlsspec.spec.spec import Spec
+
+MOST_COMBINATIONS = 10_000
+_SEARCH_SHARE = 0.85  # of the time limit; the rest is kept for the fit on all the data
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    changes: Mapping[str, Any]
+    scores: Scores
+
+
+def select_and_fit(binding: Binding, settings: Settings) -> Fit:
+    select = binding.spec.select or Selection()
+    with limited_to(settings.time_limit):
+        with limited_to(_SEARCH_SHARE * seconds_left()):
+            trials, best, binding = _search(binding, select, scorer(binding, select, settings))
+        curve = best.scores.curve(select.method, select.rule)
+        warn_if_uncertified([trial.scores for trial in trials])
+        strength, outcome = _final_fit(binding, best.scores, curve.chosen, settings)
+    warn_if_stopped([outcome])
+    grid = tuple(_result(trial, select.rule, trial is best) for trial in trials if trial.changes)
+    return replace(fit_of(binding, outcome, strength), selection=replace(curve, grid=grid))
+
+
+def _search(
+    whole: Binding, select: Selection, score: Callable[[Binding], Scores]
+) -> tuple[list[_Trial], _Trial, Binding]:
+    """Every combination's scores, and the one with the best, which is the only one to stay bound."""
+    trials: list[_Trial] = []
+    best, best_binding, combinations = None, whole, _combinations(whole.spec, select)
+    for changes, spec in _specs(whole.spec, combinations):
+        if changes:
+            report_progress("grid", len(trials), len(combinations))
+        try:
+            binding = bound_to(spec, whole.data) if changes else whole
+            trials.append(trial := _Trial(changes, score(binding)))
+        except OutOfTime:
+            raise SolverError(
+                "select: the time limit passed before every fold and grid value was reached. Raise it, or search fewer."
+            ) from None
+        except Error as error:
+            if changes:
+                error.args = (f"grid at {', '.join(f'{k} = {plain(v)}' for k, v in changes.items())}: {error}",)
+            raise
+        if best is None or _cost(trial.scores) < _cost(best.scores):
+            best, best_binding = trial, binding
+    assert best is not None
+    return trials, best, best_binding
+
+
+def _cost(scores: Scores) -> float:
+    return float(scores.costs[scores.best])
+
+
+def _combinations(spec: Spec, select: Selection) -> list[dict[str, Any]]:
+    grid = spec.given_grid or {}
+    if (count := math.prod(map(len, grid.values()))) > MOST_COMBINATIONS:
+        raise SpecError(f"grid: its lists make {count:,} combinations. Shorten them, to {MOST_COMBINATIONS:,} at most.")
+    for key in grid:
+        section = key.replace("[", ".").lstrip(".").split(".")[0].rstrip("]")
+        if section in ("data", "task", "solver"):
+            raise SpecError(f"grid: {key} is not part of the model, and cannot be searched. Fit each value by itself.")
+        if section == "loss" and select.metric == "loss" and select.method in ("cv", "loo", "aic", "bic"):
+            raise SpecError(
+                f"grid: {key} changes the loss, so scores by the loss cannot be compared. "
+                "Use cv with a `select.metric`, such as mae or misclassification."
+            )
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def _specs(spec: Spec, combinations: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Spec]]:
+    select = spec.select and spec.select.model_copy(update={"grid": None})
+    base = spec.model_copy(update={"grid": None, "select": select})
+    return ((changes, base.updated(changes) if changes else spec) for changes in combinations)
+
+
+def _final_fit(binding: Binding, scores: Scores, chosen: int, settings: Settings) -> tuple[float | None, Outcome]:
+    strength = binding.strength if binding.spec.auto_term is None else scores.lambdas[chosen].item()
+    if scores.outcomes is not None:
+        return strength, scores.outcomes[chosen]
+    if chosen and not binding.at(strength).convex and _is_local(binding):
+        # Which local optimum is found depends on the way there, so take the way that was scored.
+        return strength, solve_along(binding, scores.lambdas[: chosen + 1].tolist(), settings)[-1]
+    return strength, solve_at(binding, strength, settings)
+
+
+def _is_local(binding: Binding) -> bool:
+    return any(block.function.scalar is not None for block in (*binding.varying, *binding.fixed.blocks))
+
+
+def _result(trial: _Trial, rule: str, chosen: bool) -> GridResult:
+    scores, index = trial.scores, trial.scores.chosen(rule)
+    error = np.nan if scores.standard_errors is None else float(scores.standard_errors[index])
+    return GridResult(
+        {key: plain(value) for key, value in trial.changes.items()},
+        float(scores.lambdas[index]),
+        float(scores.values[index]) if scores.usable else np.nan,
+        error if math.isfinite(error) else None,
+        chosen,
+    )

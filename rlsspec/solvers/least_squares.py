@@ -43,9 +43,9 @@ def penalty_hessian(problem: Problem, picked: Indices | None = None) -> Array | 
     return sum(dense(cross_product((matrix, np.zeros(0)), None, function.weights)) for matrix, function in parts)
 
 
-def penalty_gradient(problem: Problem, coef: Array) -> Array | float:
+def penalty_gradient(problem: Problem, coef: Array) -> Array:
     """The gradient of the blocks that are sums of squares."""
-    total: Array | float = 0.0
+    total = np.zeros(coef.shape)
     for block in problem.blocks:
         if not isinstance(block.function, Quadratic):
             continue

@@ -43,6 +43,17 @@ def test_a_users_prox_matches_cvxpy(own_penalty, loss, extras):
     assert fit.objective == pytest.approx(value, rel=1e-7)
 
 
+@pytest.mark.parametrize("lower", [-np.inf, 0.05])
+def test_a_users_conjugate_certifies_beside_a_ridge_and_bounds(own_penalty, lower):
+    class WithConjugate(own_penalty, name="coordinate_test_berhu"):
+        def conjugate(self, u):
+            return float(np.sum(self.delta * np.maximum(u * u - 1, 0) / 2))
+
+    X, y = draw("logistic", 1)
+    spec = rs.Spec(loss="logistic", penalty=[WithConjugate(0.02), rs.Ridge(0.01)], constraints=[rs.Bounds(lower=lower)])
+    assert rs.fit(spec, X, y, **CD).status == "optimal"
+
+
 def slope(name, t, lam, gamma):
     if name == "mcp":
         return np.maximum(0, lam - t / gamma)

@@ -3,10 +3,11 @@ import time
 import cvxpy as cp
 import numpy as np
 import pytest
-from coordinate.smooth_reference import LOSSES, draw, group_norms, l1, loss_term, optimum
+from coordinate.smooth_reference import DELTA, LOSSES, draw, group_norms, l1, loss_term, optimum
 from scipy import sparse
 
 import rlsspec as rs
+from rlsspec.terms.catalogue import CATALOGUE
 
 CD = {"solver": "coordinate_descent"}
 GROUPS = [[0, 5, 2], [1, 3], [4], [6, 7, 8, 9]]  # 10 and 11 are free
@@ -107,6 +108,23 @@ def test_limits_stop_it_with_an_honest_gap(limit):
         fit = rs.fit(spec, X, y)
     assert time.monotonic() - started < 2
     assert fit.certificate.relative_gap > 1e-8
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "sparse group"])
+def test_a_users_loss_with_only_a_gradient(penalty, monkeypatch):
+    monkeypatch.setitem(CATALOGUE, "loss", dict(CATALOGUE["loss"]))
+
+    class OwnHuber(rs.Loss, name="own_huber"):
+        def cvxpy(self, y, f):
+            return cp.huber(y - f, DELTA) / 2
+
+        def gradient(self, y, f):
+            return np.clip(f - y, -DELTA, DELTA)
+
+    (X, y), (terms, by_hand) = draw("huber", 7), PENALTIES[penalty]
+    fit = rs.fit(rs.Spec(loss=OwnHuber(), penalty=terms), X, y, **CD)
+    assert fit.status in ("converged", "optimal")
+    assert fit.objective == pytest.approx(optimum("huber", X, y, by_hand)[0], rel=1e-8)
 
 
 def test_overlapping_groups_are_refused():

@@ -5,6 +5,7 @@ import numpy as np
 from rlsspec.linalg.arrays import Array, Indices, dense
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.model import box_with_intercept
+from rlsspec.solvers.coordinate.scalar import scalar_bend, scalar_slope
 from rlsspec.solvers.coordinate.splitting import Splitting
 from rlsspec.solvers.coordinate.stored import StoredColumns
 from rlsspec.solvers.coordinate.support_step import MOST_ENTRIES, newton_point
@@ -26,7 +27,7 @@ def coupled_point(
 ) -> Array | None:
     """Where that step leads from w, on its support. None for another loss, or too large a support."""
     loss, lead = problem.loss, stored.lead
-    if not isinstance(loss, Softmax) or splitting.scalar:
+    if not isinstance(loss, Softmax):
         return None
     box = box_with_intercept(problem, columns, lead)
     j, t = np.nonzero(((w != 0) & (w > box[2]) & (w < box[3])).T)
@@ -39,6 +40,12 @@ def coupled_point(
         hessian += same_class * np.pad(penalty_hessian(problem, columns), (lead, 0))[np.ix_(j, j)]
     groups = np.append(np.full(lead, -1), splitting.labels[columns])[j]
     radii = np.append(np.zeros(lead), splitting.radii(problem, columns))[j]
-    point = w.copy()
-    point[t, j] = newton_point(hessian, gradient[t, j], w[t, j], box[:, j], box[0, j] > 0, groups, radii, allowed[j])
+    point, here, slope, kinked = w.copy(), w[t, j], gradient[t, j], box[0, j] > 0
+    if splitting.scalar:
+        weights = np.append(np.zeros(lead), splitting.scalar_weights(problem)[columns])[j]
+        curvatures = np.append(np.ones(lead), splitting.curvatures[columns])[j]
+        own = scalar_slope(problem, here, -slope, curvatures, weights)
+        hessian.flat[:: len(j) + 1] += np.maximum(scalar_bend(problem, here, own, curvatures, weights), 0.0)
+        slope, kinked = slope + own, weights > 0
+    point[t, j] = newton_point(hessian, slope, here, box[:, j], kinked, groups, radii, allowed[j])
     return point

@@ -5,7 +5,8 @@ import numpy as np
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate import sweep_kernel as kernels
-from rlsspec.solvers.coordinate.splitting import scalar_steps
+from rlsspec.solvers.coordinate.model import Model
+from rlsspec.solvers.coordinate.scalar import scalar_bend
 from rlsspec.solvers.coordinate.stored import StoredColumns
 from rlsspec.solvers.coordinate.support_step import MOST_ENTRIES, newton_point
 
@@ -19,16 +20,16 @@ def sweeps_worth_a_leap(stored: StoredColumns, entries: int, targets: int) -> in
     height = stored.matrix.nnz / len(stored) if stored.is_sparse else stored.rows
     a_sweep = entries * (50 + height * (2.0 if stored.is_sparse else 0.3)) + 5 * stored.rows * targets
     gram = 1e6 + entries * height * (30 + 5 * entries * height / stored.rows) if stored.is_sparse else 0.0
-    a_leap = 5e5 + gram + entries**2 * (12 + height / targets / 40 + entries / 100)
+    a_leap = 8e5 + gram + entries**2 * (8 + height / targets / 200 + entries / 100)
     return max(10, int(a_leap / a_sweep))
 
 
-def _loss_hessian(stored: StoredColumns, smooth: kernels.Smooth, free: Indices) -> Array:
-    targets, hessian = len(smooth.totals), np.zeros((len(free), len(free)))
+def _loss_hessian(model: Model, smooth: kernels.Smooth, free: Indices) -> Array:
+    stored, targets, hessian = model.stored, len(smooth.totals), np.zeros((len(free), len(free)))
     for t in np.unique(free % targets):
         mine = np.flatnonzero(free % targets == t)
         columns = free[mine] // targets + stored.lead
-        gram = stored.gram(smooth.weights[t, :, None], columns)
+        gram = model.grams[t % len(model.grams)].on(columns)
         if stored.lead:
             drift = smooth.means[free[mine]] - stored.shift[columns]
             gram -= smooth.totals[t] * np.outer(drift, drift)
@@ -38,18 +39,9 @@ def _loss_hessian(stored: StoredColumns, smooth: kernels.Smooth, free: Indices) 
     return hessian
 
 
-def _scalar_shape(problem: Problem, box: Array, lengths: Array, x: Array, slopes: Array) -> tuple[Array, Array]:
-    """The scalar penalty's slope and curvature at a swept point, read off its prox."""
-    pulls, curvatures = lengths * x - slopes, lengths + box[1]
-    nudge = 1e-6 * curvatures * x
-    rate = (scalar_steps(problem, pulls + nudge, curvatures, box[4]) - x) / nudge
-    bend = 1 / np.maximum(rate, 1e-12 / curvatures) - curvatures
-    return (-slopes - box[1] * x) * (box[4] > 0), np.where(np.abs(bend) > 1e-8 * curvatures, bend, 0.0)
-
-
 def _newton_point(
     problem: Problem,
-    stored: StoredColumns,
+    model: Model,
     smooth: kernels.Smooth,
     rough: kernels.Rough,
     x: Array,
@@ -63,9 +55,10 @@ def _newton_point(
     if not 0 < len(free) <= MOST_ENTRIES:
         return point
     kernels.sweep(smooth, rough, x, residual, gradient, visited, False)
-    gradient, hessian = gradient[free], _loss_hessian(stored, smooth, free)
+    gradient, hessian = gradient[free], _loss_hessian(model, smooth, free)
     if rough.prox:
-        slope, bend = _scalar_shape(problem, box, smooth.lengths[free], here, slopes[free])
+        slope = (-slopes[free] - box[1] * here) * (box[4] > 0)
+        bend = scalar_bend(problem, here, slope, smooth.lengths[free] + box[1], box[4])
         if bend.min() < 0 and not _is_positive(hessian + np.diag(box[1] + bend)):
             bend = np.maximum(bend, 0.0)  # the tangent lies above a concave penalty
         gradient += slope
@@ -85,23 +78,23 @@ def _is_positive(matrix: Array) -> bool:
 
 def leap(
     problem: Problem,
-    stored: StoredColumns,
+    model: Model,
     smooth: kernels.Smooth,
     rough: kernels.Rough,
     x: Array,
     residual: Array,
     slopes: Array,
     visited: Indices,
-) -> bool:
-    """Move a swept point in place as far towards the Newton point as helps. Returns whether it moved."""
-    point = _newton_point(problem, stored, smooth, rough, x, residual, slopes, visited)
+) -> float | None:
+    """Move a swept point towards the Newton point. Returns the descent beyond round-off, or None if it stays."""
+    point = _newton_point(problem, model, smooth, rough, x, residual, slopes, visited)
     before, noise = kernels.level(smooth, rough, x, residual, visited)
     for reach in _REACHES:
         trial, its_residual, its_slopes = x.copy(), residual.copy(), slopes.copy()
         kernels.jump(smooth, trial, x + reach * (point - x), its_residual)
         kernels.sweep(smooth, rough, trial, its_residual, its_slopes, visited, True)
         after = kernels.level(smooth, rough, trial, its_residual, visited)[0]
-        if after + kernels.scalar_rise(rough.box, x, slopes, trial, its_slopes) <= before + noise:
+        if (gain := before - after - kernels.scalar_rise(rough.box, x, slopes, trial, its_slopes)) >= -noise:
             x[:], residual[:], slopes[:] = trial, its_residual, its_slopes
-            return True
-    return False
+            return max(gain - noise, 0.0)
+    return None

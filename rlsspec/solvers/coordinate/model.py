@@ -6,7 +6,7 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
-from rlsspec.solvers.coordinate.stored import StoredColumns
+from rlsspec.solvers.coordinate.stored import GrowingGram, StoredColumns
 from rlsspec.solvers.coordinate.support import Support, box_rows
 from rlsspec.solvers.least_squares import penalty_hessian
 
@@ -22,19 +22,22 @@ class Model(ABC):
     """Its Hessian is Xᵀ·diag(weights)·X for each target. Columns may be added to `stored` between calls."""
 
     exact = False  # whether it ignores the allowed errors, and solves to round-off
+    cautious = False  # whether a concave penalty must keep from pulling a distant coefficient to 0
 
     def __init__(self, stored: StoredColumns) -> None:
         self.stored = stored
         self.weights = np.empty((0, 0))
+        self.grams: list[GrowingGram] = []  # one for each column of the weights
 
     @property
     @abstractmethod
     def upkeep(self) -> float:
         """What `reweigh` costs, in Newton steps."""
 
-    @abstractmethod
     def reweigh(self, weights: Array) -> None:
         """Take new positive weights: one row or one for each, one column or one for each target."""
+        self.weights, self.grams = weights, [GrowingGram(self.stored, column[:, None]) for column in weights.T]
+        self.forget()
 
     def forget(self) -> None:  # noqa: B027
         """The next w will not be the last minimiser."""
@@ -54,7 +57,6 @@ class GramModel(Model):
 
     def __init__(self, stored: StoredColumns) -> None:
         super().__init__(stored)
-        self._grams: list[Array] = []
         self._supports: list[Support] = []
         self._last: Problem | None = None
 
@@ -62,29 +64,13 @@ class GramModel(Model):
     def upkeep(self) -> float:
         return 0.3 + len(self.stored) / 80
 
-    def reweigh(self, weights: Array) -> None:
-        self.weights, self._grams = weights, [np.empty((0, 0))] * weights.shape[1]
-        self.forget()
-
     def forget(self) -> None:
         self._supports = []
-
-    def _grown(self, gram: Array, weights: Array) -> Array:
-        old, size = len(gram), len(self.stored)
-        if old == size:
-            return gram
-        if not old:
-            return np.ascontiguousarray(self.stored.gram(weights, slice(None)))
-        grown = np.empty((size, size))
-        grown[:old, :old], grown[old:] = gram, self.stored.gram(weights, slice(old, None), slice(None))
-        grown[:old, old:] = grown[old:, :old].T
-        return grown
 
     def minimise(
         self, problem: Problem, columns: Indices, w: Array, gradient: Array, allowed: Array, guess: Array | None
     ) -> None:
         lead, last = self.stored.lead, self._last
-        self._grams = [self._grown(gram, self.weights[:, t : t + 1]) for t, gram in enumerate(self._grams)]
         stale = not self._supports
         if problem is not last or self._box.shape[1] != w.shape[1]:
             self._box: Array = box_with_intercept(problem, columns, lead)
@@ -99,7 +85,7 @@ class GramModel(Model):
             )
         self._last, self._supports = problem, self._supports or [Support(row, self._box) for row in w]
         for t, support in enumerate(self._supports):
-            gram = self._grams[t % len(self._grams)]
+            gram = self.grams[t % len(self.grams)].whole()
             hessian = gram if self._stiffness is None else gram + self._stiffness
             noise = 1e-3 * (allowed / np.sqrt(np.maximum(gram.diagonal(), 1e-300))).min(
                 where=gram.diagonal() > 0, initial=1.0

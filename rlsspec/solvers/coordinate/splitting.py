@@ -7,10 +7,10 @@ import numpy as np
 from rlsspec.linalg.arrays import Array, Indices, norm, reciprocal
 from rlsspec.linalg.operator import Selection
 from rlsspec.problem.problem import Problem
+from rlsspec.solvers.coordinate.scalar import scalar_of, scalar_slope, scalar_steps
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.group_norm import GroupNorm
 from rlsspec.terms.functions.quadratic import Quadratic
-from rlsspec.terms.functions.scalar_prox import ScalarProx
 
 
 def _picked(block: Block) -> Indices | slice:
@@ -124,10 +124,7 @@ class Splitting:
         if self.grouped:
             dual[((coef <= box.lower) & (dual < 0)) | ((coef >= box.upper) & (dual > 0))] = 0.0
             return _group_norm(problem).clip_dual(dual[self._picked])
-        curvatures, weights = 1e-3 * self.curvatures, self.scalar_weights(problem)
-        for _ in range(4):  # long proximal steps, which end where the prox returns coef
-            dual = dual + curvatures * (coef - scalar_steps(problem, dual + curvatures * coef, curvatures, weights))
-        return dual[self._picked]
+        return scalar_slope(problem, coef, dual, self.curvatures, self.scalar_weights(problem))[self._picked]
 
     def excess(self, problem: Problem, gradient: Array, share: float) -> Array:
         """For each column at rest, by how much this gradient passes a share of what it takes to move it."""
@@ -148,12 +145,6 @@ def _group_norm(problem: Problem) -> GroupNorm:
     return function
 
 
-def scalar_of(problem: Problem) -> ScalarProx:
-    scalar = problem.blocks[0].function.scalar
-    assert scalar is not None
-    return scalar
-
-
 def row_curvature(problem: Problem, predictions: Array) -> Array:
     """The loss's own curvature, or failing that a difference of its gradients."""
     loss = problem.loss
@@ -161,12 +152,3 @@ def row_curvature(problem: Problem, predictions: Array) -> Array:
         return loss.curvature(predictions)
     step = 1e-5 * (problem.unit + np.abs(predictions))
     return (loss.gradient(predictions + step) - loss.gradient(predictions - step)) / (2 * step)
-
-
-def scalar_steps(problem: Problem, pulls: Array, curvatures: Array, weights: Array) -> Array:
-    """Each entry's argmin of curvature·x²/2 − pull·x + weight·r(x), for r the problem's scalar penalty."""
-    from rlsspec.solvers.coordinate import sweep_kernel
-
-    scalar = scalar_of(problem)
-    flat = (np.broadcast_to(array, pulls.shape).flatten() for array in (pulls, curvatures, weights))
-    return sweep_kernel.scalar_steps(*flat, *scalar.addresses).reshape(pulls.shape)

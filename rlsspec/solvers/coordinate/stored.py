@@ -55,7 +55,7 @@ class StoredColumns:
             return np.ascontiguousarray((self._transpose @ u).T) - np.outer(u.sum(axis=0), self.shift)
         return u.T @ self.matrix
 
-    def gram(self, weights: Array, picked: Indices | slice, others: slice | None = None) -> Array:
+    def gram(self, weights: Array, picked: Indices | slice, others: Indices | slice | None = None) -> Array:
         """Aᵀ·diag(weights)·B, for A the picked columns and B the others, or A again."""
         parts = [(self.matrix[:, which], self.shift[which]) for which in (picked, others) if which is not None]
         step = max(256, int(_FLOPS_A_STEP / (1 + len(parts[0][1]) * len(parts[-1][1]))))
@@ -87,3 +87,36 @@ class StoredColumns:
                 self.matrix.indices.astype(np.uint32),
             )
         return self._transpose.ravel(), self.rows * np.arange(self.lead, len(self) + 1), np.empty(0, dtype=np.uint32)
+
+
+class GrowingGram:
+    """The weighted Gram matrix of those stored columns that have been asked for."""
+
+    def __init__(self, stored: StoredColumns, weights: Array) -> None:
+        self._stored, self._weights = stored, weights
+        self._known, self._matrix = np.empty(0, dtype=np.intp), np.empty((0, 0))
+
+    def _learn(self, new: Indices | slice, known: Indices | slice) -> None:
+        if not (old := len(self._matrix)):
+            self._matrix = np.ascontiguousarray(self._stored.gram(self._weights, new))
+            return
+        rows = self._stored.gram(self._weights, new, known)
+        grown = np.empty((rows.shape[1], rows.shape[1]))
+        grown[:old, :old], grown[old:], grown[:old, old:] = self._matrix, rows, rows[:, :old].T
+        self._matrix = grown
+
+    def whole(self) -> Array:
+        """Of all columns. One object serves either this or `on`."""
+        if len(self._matrix) < len(self._stored):
+            self._learn(slice(len(self._matrix), None), slice(None))
+        return self._matrix
+
+    def on(self, columns: Indices) -> Array:
+        if len(self._known) > 2 * len(columns):
+            self._known, self._matrix = self._known[:0], np.empty((0, 0))
+        if len(new := np.setdiff1d(columns, self._known)):
+            self._known = np.append(self._known, new)
+            self._learn(new, self._known)
+        order = np.argsort(self._known)
+        places = order[np.searchsorted(self._known, columns, sorter=order)]
+        return self._matrix.take(places, axis=0).take(places, axis=1)

@@ -139,7 +139,7 @@ def minimise(
     size, l2 = len(w), box[1]
     scratch, violation, moved = np.empty(size), np.empty(size), np.zeros(size)
     if stale:
-        listed, count = count, np.intp(0)
+        listed, count = count, 0 * count  # a literal 0 would compile each callee twice
         for position in range(listed):
             j = active[position]
             if _append(hessian, l2, factor, active, count, j, scratch) > _INDEPENDENT:  # false for an empty column

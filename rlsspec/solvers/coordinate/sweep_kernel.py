@@ -99,7 +99,7 @@ def _shrunk(pull: float, l1: float) -> float:
 @kernel
 def _lone_step(pull: float, curvature: float, weight: float, prox: int, parameters: int) -> float:
     if weight > 0:
-        return _call(prox, pull / curvature, weight / curvature, parameters)  # type: ignore[call-arg]
+        return _call(prox, pull / curvature, weight / curvature, parameters)
     return pull / curvature
 
 
@@ -125,44 +125,50 @@ def _rotate(bases: Array, offset: int, targets: int, back: bool, source: Array, 
 
 
 @kernel
-def _shrink_group(pulls: Array, curvatures: Array, radius: float, length: float) -> None:
-    """Turn `pulls` into the argmin of Σ(curvatures·x²/2 − pulls·x) + radius·‖x‖, given a guess at its length."""
+def _group_length(pulls: Array, curvatures: Array, radius: float, length: float) -> float:
+    """The length of the argmin of Σ(curvatures·x²/2 − pulls·x) + radius·‖x‖, given a guess at it."""
     if _dot(pulls, pulls) <= radius * radius * (1 + 1e-13):
-        length = 0.0
-    else:
-        for _ in range(60):  # Newton's method on a concave function of the length, linear if curvatures are equal
-            square, slope = 0.0, 0.0
-            for i in range(len(pulls)):
-                inverse = 1 / (curvatures[i] * length + radius)
-                square += (pulls[i] * inverse) ** 2
-                slope += (pulls[i] * inverse) ** 2 * curvatures[i] * inverse
-            step = square * (np.sqrt(square) - 1) / slope
-            length = max(length + step, 0.0)
-            if not abs(step) > 1e-8 * length:
-                break
-    for i in range(len(pulls)):
-        pulls[i] *= length / (curvatures[i] * length + radius)
+        return 0.0
+    for _ in range(60):  # Newton's method on a concave function of the length, linear if curvatures are equal
+        square, slope = 0.0, 0.0
+        for i in range(len(pulls)):
+            inverse = 1 / (curvatures[i] * length + radius)
+            square += (pulls[i] * inverse) ** 2
+            slope += (pulls[i] * inverse) ** 2 * curvatures[i] * inverse
+        step = square * (np.sqrt(square) - 1) / slope
+        length = max(length + step, 0.0)
+        if not abs(step) > 1e-8 * length:
+            break
+    return length
 
 
 @kernel
 def _group_step(rough: Rough, unit: int, targets: int, w: Array, slopes: Array, new: Array, work: Array) -> None:
-    box, first, last = rough.box, rough.units[unit], rough.units[unit + 1]
+    box, first, last, radius = rough.box, rough.units[unit], rough.units[unit + 1], rough.radii[unit]
     size, here, out = last - first, w[first:last], new[first:last]
-    curvatures, pulls, length = work[0, :size], work[1, :size], np.sqrt(_dot(here, here))
+    curvatures, pulls, turned, length = work[0, :size], work[1, :size], work[2, :size], np.sqrt(_dot(here, here))
     for i in range(size):
         curvatures[i] = rough.spectrum[first + i] + box[1, first + i]
     if len(rough.bases):
         _rotate(rough.bases, rough.offsets[unit], targets, False, here, out)
-        _rotate(rough.bases, rough.offsets[unit], targets, False, slopes[first:last], pulls)
+        _rotate(rough.bases, rough.offsets[unit], targets, False, slopes[first:last], turned)
         for i in range(size):
-            pulls[i] = rough.spectrum[first + i] * out[i] - pulls[i]
-        _shrink_group(pulls, curvatures, rough.radii[unit], length)
-        _rotate(rough.bases, rough.offsets[unit], targets, True, pulls, out)
+            pulls[i] = rough.spectrum[first + i] * out[i] - turned[i]
+        length = _group_length(pulls, curvatures, radius, length)
+        for i in range(size):  # as a step, so that the rotations' round-off shrinks with it
+            turned[i] = (length * (turned[i] + box[1, first] * out[i]) + radius * out[i]) / (
+                curvatures[i] * length + radius
+            )
+        _rotate(rough.bases, rough.offsets[unit], targets, True, turned, out)
+        for i in range(size):
+            out[i] = here[i] - out[i] if length else 0.0
     else:
         for e in range(first, last):
             pull = _shrunk(rough.spectrum[e] * w[e] - slopes[e], box[0, e])
             new[e] = min(max(pull, box[2, e]), box[3, e])  # a group's bounds are 0 or infinite
-        _shrink_group(out, curvatures, rough.radii[unit], length)
+        length = _group_length(out, curvatures, radius, length)
+        for i in range(size):
+            out[i] *= length / (curvatures[i] * length + radius)
 
 
 @kernel
@@ -170,7 +176,7 @@ def sweep(smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array
     """One pass, which leaves in `slopes` each gradient just after its step. Returns the worst error, in allowances."""
     values, starts, rows, weights, totals, means, lengths, linear = smooth
     box, units, radii, targets, end = rough.box, rough.units, rough.radii, len(residual), residual.shape[1] - 1
-    new, work, worst = np.empty(len(w)), np.empty((2, len(w) if len(rough.spectrum) else 0)), 0.0
+    new, work, worst = np.empty(len(w)), np.empty((3, len(w) if len(rough.spectrum) else 0)), 0.0
     for unit in visited:
         first, last = units[unit], units[unit + 1]
         for e in range(first, last):
@@ -321,7 +327,7 @@ def descend(
     size, flat = len(w), residual.reshape(residual.size)
     steps, points, residuals = np.empty((_MEMORY, size)), np.empty((_MEMORY, size)), np.empty((_MEMORY, len(flat)))
     products, mixture, before, kept_slopes = np.empty((_MEMORY, _MEMORY)), np.ones(_MEMORY), w.copy(), slopes.copy()
-    best, made, slot, roots = np.inf, 0, np.intp(0), np.sqrt(smooth.lengths)
+    best, made, slot, roots = np.inf, 0, 0 * most, np.sqrt(smooth.lengths)
     first = least = np.inf
     for sweeps in range(1, most + 1):
         worst = sweep(smooth, rough, w, residual, slopes, visited, most > 0)

@@ -9,12 +9,14 @@ from rlsspec.solvers.coordinate import sweep_kernel as kernels
 from rlsspec.solvers.coordinate.blocks import group_spectra
 from rlsspec.solvers.coordinate.leap import leap, sweeps_worth_a_leap
 from rlsspec.solvers.coordinate.model import Model
-from rlsspec.solvers.coordinate.splitting import Splitting, scalar_of
+from rlsspec.solvers.coordinate.scalar import scalar_of, scalar_steps
+from rlsspec.solvers.coordinate.splitting import Splitting
 from rlsspec.solvers.coordinate.stored import StoredColumns
 from rlsspec.solvers.coordinate.support import box_rows
 
 _ENTRIES_A_CALL = 1e8
 _MOST_SWEEPS = 3000
+_DRIFTING = 20  # sweeps, after which extrapolation may have magnified the round-off between w and the residual
 
 
 class SweepModel(Model):
@@ -31,7 +33,7 @@ class SweepModel(Model):
         return 0.5 if self._splitting.grouped else 0.1
 
     def reweigh(self, weights: Array) -> None:
-        self.weights = weights
+        super().reweigh(weights)
         self._by_target = np.broadcast_to(weights.T, (self._targets, len(weights))).copy()
         self._totals = self._by_target.mean(axis=1) * self.stored.rows
         self._means = self._lengths = self._spectrum = np.empty((0, self._targets))
@@ -79,9 +81,13 @@ class SweepModel(Model):
             *self._flat, self._by_target, self._totals, self._means.ravel(), self._lengths.ravel(), linear
         )
         x, slopes, residual = w[:, lead:].T.flatten(), linear.copy(), np.zeros((self._targets, self.stored.rows + 1))
+        if self.cautious:
+            # Where a concave penalty is flat, a constant lies above it.
+            short = rough.box[4] / np.maximum(100 * smooth.lengths, 1e3)
+            rough.box[4, (x != 0) & (scalar_steps(problem, x, np.ones(1), short) == x)] = 0.0
         if guess is not None:
             kernels.jump(smooth, x, np.clip(guess[:, lead:].T.ravel(), rough.box[2], rough.box[3]), residual)
-        self._descend(problem, smooth, rough, x, residual, slopes, w[:, lead:].T.ravel())
+        self._descend(problem, smooth, rough, x, residual, slopes, w[:, lead:].T.flatten())
         new = x.reshape(-1, self._targets).T
         if lead:
             w[:, 0] -= gradient[:, 0] / self._totals + (drift * (new - w[:, 1:])).sum(axis=1)
@@ -99,17 +105,22 @@ class SweepModel(Model):
         start: Array,
     ) -> None:
         everything, left, wariness = np.arange(len(rough.radii)), self._most_sweeps, 1
-        a_call = max(10, int(_ENTRIES_A_CALL / self._targets / (len(smooth.values) + 10 * self.stored.rows)))
-        support = np.abs(x) + np.abs(start)
+        a_call = int(np.clip(_ENTRIES_A_CALL / self._targets / (len(smooth.values) + 10 * self.stored.rows), 10, 200))
+        support, least, stalls = np.abs(x) + np.abs(start), np.inf, 0
         while True:
             visited = kernels.restless(smooth.lengths, rough, support, slopes)
-            patience = sweeps_worth_a_leap(self.stored, np.count_nonzero(x), self._targets)
-            most = max(1, min(a_call, left))
-            made, crawls = kernels.descend(smooth, rough, x, residual, slopes, visited, most, patience * wariness)
-            left, support = left - made, x
+            patience = wariness * sweeps_worth_a_leap(self.stored, int(np.count_nonzero(x)), self._targets)
+            made, crawls = kernels.descend(smooth, rough, x, residual, slopes, visited, min(a_call, left), patience)
+            left, support, gain = left - made, x, None
+            if made > _DRIFTING:
+                residual[:] = 0.0
+                kernels.jump(smooth, start.copy(), x, residual)
             if crawls and left > 0 and seconds_left() > 0:
-                landed = leap(problem, self.stored, smooth, rough, x, residual, slopes, visited)
-                left, wariness = left - 20, 1 if landed else min(4 * wariness, 1000)
+                gain = leap(problem, self, smooth, rough, x, residual, slopes, visited)
+                left, wariness = left - 20, min(4 * wariness, 1000) if gain is None else 1
             worst = kernels.sweep(smooth, rough, x, residual, slopes, everything, False)
-            if not worst > 1.5 or left <= 0 or seconds_left() <= 0:
+            # Newton's steps that cut neither the objective nor the error have met round-off.
+            stalls = 0 if worst < least / 2 or gain else stalls + (gain is not None)
+            least = min(least, worst)
+            if not worst > 1.5 or left <= 0 or stalls > 3 or seconds_left() <= 0:
                 return

@@ -11,6 +11,7 @@ from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.checks import Check, by_certificate, by_stationarity, has_certificate
 from rlsspec.solvers.coordinate.gram import GramSet
 from rlsspec.solvers.coordinate.inner import Restricted
+from rlsspec.solvers.coordinate.model_set import ModelSet, SquaresSet
 from rlsspec.solvers.coordinate.newton import NewtonSet
 from rlsspec.solvers.coordinate.splitting import Splitting
 from rlsspec.solvers.least_squares import smooth_gradient
@@ -19,7 +20,7 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 _BATCH = 10
 _LONGEST_REACH = 0.55  # a batch ends before l1 falls below this share of where it began
-_SOON = 0.85  # a column is admitted once its pull is forecast to reach this share of its l1
+_SOON = 0.93  # a column is admitted once its pull is forecast to reach this share of its l1
 _FEWEST_ADMITTED = 100
 _MOST_TRIES = 4
 
@@ -34,21 +35,22 @@ class WorkingSetMethod:
         with np.errstate(all="ignore"):
             self._gradient = smooth_gradient(problem, coef)
         if not self._splitting.plain:
-            self._inner: Restricted = self._newton_set(problem, coef, None)
+            self._inner: Restricted = self._model_set(problem, coef, None)
         elif isinstance(problem.loss, Quadratic):
             self._inner = GramSet(problem, coef, self._most_gram_columns(problem))
         else:
-            self._inner = self._newton_set(problem, coef, self._most_gram_columns(problem))
+            self._inner = self._model_set(problem, coef, self._most_gram_columns(problem))
         if confined_to is None:
             everything = len(coef) <= 64 or self._design.has_gram
             confined_to = np.arange(len(coef)) if everything else nonzero_rows(coef - self._splitting.rest)
         self._admit(problem, confined_to)
 
-    def _newton_set(self, problem: Problem, coef: Array, most_gram_columns: int | None) -> NewtonSet:
+    def _model_set(self, problem: Problem, coef: Array, most_gram_columns: int | None) -> ModelSet:
         # Two more digits cost a single fit little, and are all that vouches for an answer with no certificate.
         finer = len(self.referee.family) == 1 or not (self._splitting.scalar or has_certificate(problem))
         tolerance = min(self.referee.tolerance, 1e-8) * (0.01 if finer else 1.0)
-        return NewtonSet(problem, coef, self._splitting, tolerance, self.referee.max_iterations, most_gram_columns)
+        kind = SquaresSet if isinstance(problem.loss, Quadratic) else NewtonSet
+        return kind(problem, coef, self._splitting, tolerance, self.referee.max_iterations, most_gram_columns)
 
     def _most_gram_columns(self, problem: Problem) -> int:
         """Beyond this, sweeps are cheaper than the Gram matrix and its factor."""
@@ -66,7 +68,7 @@ class WorkingSetMethod:
             self._outside[new] = False
             self._inner.admit(new)
         if self._inner.outgrown:
-            inner = self._newton_set(problem, self._inner.full_coef(), None)
+            inner = self._model_set(problem, self._inner.full_coef(), None)
             inner.admit(np.sort(self._inner.columns))
             inner.intercept, self._inner = self._inner.intercept, inner
         self._inner.anchor(self._gradient)

@@ -80,7 +80,10 @@ class Penalty(Term):
         return PenaltyMethods(self, given, columns, convex)
 
     def blocks(self, columns: Columns) -> list[Block]:
-        return [Block(CustomPenalty(self.methods(columns)))]
+        from rlsspec.terms.custom.penalty_checks import check_before_use
+
+        check_before_use(methods := self.methods(columns))
+        return [Block(CustomPenalty(methods))]
 
     def hints(self) -> list[str]:
         """Which further methods would unlock what."""

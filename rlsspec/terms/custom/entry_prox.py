@@ -25,7 +25,7 @@ class EntryProx:
             taken = own
         if "self" in declared or len(declared) != 2 + len(taken):
             raise MethodError(
-                f"{self.name} takes ({', '.join(declared)}). Make it a @staticmethod of ({', '.join(['v', 't', *own])})."
+                f"{self.name} takes ({', '.join(declared)}). Make it a staticmethod of ({', '.join(['v', 't', *own])})."
             )
         self.parameters = tuple(getattr(term, name) for name in taken)
 

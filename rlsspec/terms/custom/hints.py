@@ -19,3 +19,15 @@ def penalty_hints(term: Any) -> list[str]:
     if term.convex and "conjugate" not in given:
         hints.append(f"{name}.conjugate(self, u) gives a checked bound, and the status optimal.")
     return hints
+
+
+def loss_hints(loss: Any) -> list[str]:
+    if type(loss).__module__.startswith("rlsspec."):
+        return []
+    unlocks = {
+        "gradient": "(self, y, f), if the loss is smooth, gives fista and lbfgsb",
+        "curvature": "(self, y, f), with gradient, gives coordinate_descent",
+        "prox": "(self, y, v, t) gives admm",
+        "conjugate": "(self, y, u) gives a checked bound, and the status optimal",
+    }
+    return [f"{type(loss).__name__}.{method}{gain}." for method, gain in unlocks.items() if not loss.defines(method)]

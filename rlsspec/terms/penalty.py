@@ -113,7 +113,7 @@ class Penalty(Term):
 
     def _derived(self, method: str, derive: Callable[..., Any], w: Any, *arguments: Any) -> Any:
         bound = BOUND_COLUMNS.get()
-        columns = bound or Columns(*w.shape, read_matrix=read_stored_matrix)
+        columns = bound or columns_without_data(w.shape)
         # Inside the class's own methods, or through super(), it is the parent's blocks that are meant.
         inherited = method == "cvxpy" or method in self.own_methods or bound is not None
         try:
@@ -135,13 +135,11 @@ def _as_matrix(w: ArrayLike) -> Array:
     return array.reshape(len(array), -1)
 
 
-def read_stored_matrix(matrix: Any) -> Any:
-    """A matrix field, where no data is bound."""
-
+def columns_without_data(shape: tuple[int, ...]) -> Columns:
     def refuse(path: Any) -> Any:
         raise SpecError(f"the matrix in {path} is read only in a fit. Give it as an array here.")
 
-    return matrix.load(refuse)
+    return Columns(shape[0], shape[1] if len(shape) > 1 else 1, read_matrix=lambda matrix: matrix.load(refuse))
 
 
 class Constraint(Term):

@@ -15,7 +15,7 @@ from rlsspec.terms.custom.penalty_checks import PenaltyChecks
 from rlsspec.terms.custom.penalty_methods import PenaltyMethods
 from rlsspec.terms.loss import Loss
 from rlsspec.terms.node import build
-from rlsspec.terms.penalty import MissingMethod, Penalty, read_stored_matrix
+from rlsspec.terms.penalty import MissingMethod, Penalty, columns_without_data
 
 _USUAL_SHAPES = ((1,), (2,), (5,), (12,))
 _OTHER_SHAPES = (*((count,) for count in range(3, 65)), (4, 3))
@@ -34,7 +34,7 @@ def check_penalty(term: Any, shape: int | Sequence[int] | None = None) -> TermRe
         if findings and each not in shapes:
             break
         try:
-            methods = _methods(penalty, Columns(*each, read_matrix=read_stored_matrix))
+            methods = _methods(penalty, columns_without_data(each))
             with np.errstate(all="ignore"):
                 tests = PenaltyChecks(methods).tests()
         except SpecError as error:

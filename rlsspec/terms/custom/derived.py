@@ -38,9 +38,11 @@ def _only(blocks: Sequence[Block]) -> Block:
 
 
 def prox_of(blocks: Sequence[Block], v: Array, t: float) -> Array:
-    if not (block := _only(blocks)).has_prox:
+    if (block := _only(blocks)).has_prox:
+        return block.prox(v, t)
+    if block.operator is not None or (scalar := block.function.scalar) is None:
         raise NotImplementedError
-    return block.prox(v, t)
+    return np.vectorize(scalar.function, otypes=[float])(v, t * scalar.weights, *scalar.parameters)
 
 
 def gradient_of(blocks: Sequence[Block], w: Array) -> Array:

@@ -67,8 +67,10 @@ class EntryChecks:
         noise = self._noise(x) if of is None else 1e-12 * (1 + np.abs(here))
         for share in (1e-3, 1e-6) if of is None else (1e-6,):
             h = share * np.where(x == 0, 1.0, np.abs(x))
+            if of is not None and self.y is not None:  # a step must not span two kinks near a large y
+                h = np.minimum(h, share * np.abs(x - self.y) + 1e-6 * h)
             left, right = (here - function(x - h)) / h, (function(x + h) - here) / h
-            allowed = 2 * noise / h + (1e-8 if of is None else 1e-5) * np.abs(given)
+            allowed = 2 * noise / h + ((1e-8 if of is None else 1e-5) + 1e-15 * np.abs(x) / h) * np.abs(given)
             inside = (given >= np.minimum(left, right) - allowed) & (given <= np.maximum(left, right) + allowed)
             wrong, estimate = wrong | (~inside & np.isfinite(left + right) & (np.abs(here) < 1e100)), (left + right) / 2
         return self._first(wrong, "at {} it gives {}, but the slope there is {}.", x, given, estimate)

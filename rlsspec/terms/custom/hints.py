@@ -6,7 +6,8 @@ from rlsspec.terms.custom.entry_prox import EntryProx
 
 
 def penalty_hints(term: Any) -> list[str]:
-    given, name, hints = term.own_methods, type(term).__name__, []
+    given, name = term.own_methods, type(term).__name__
+    hints: list[str] = []
     if not given:
         return hints
     if "scalar_prox" not in given:

@@ -42,8 +42,7 @@ class LossChecks:
             y = rng.choice(usual if targets is None else targets, v.shape)
             if (refused := loss.check_targets(y)) is not None:
                 y = np.where(refused[0], 1.0, y)
-        if loss.of_residual:
-            v = v + y
+        v = v + y * (np.arange(len(v)) % 3 == 2)[:, None]  # some near the targets, however large those are
         f = cp.Variable(v.shape, name="f")
         form = Form(f"{self._name}.cvxpy", called(f"{self._name}.cvxpy", loss.cvxpy, y, f), f)
         form.require_convex("Rewrite that part with convex atoms.")

@@ -19,12 +19,13 @@ Prox = Callable[[Array, float], Array]
 
 
 @lru_cache(maxsize=256)
-def _passed(term_class: type, fields: tuple[Any, ...]) -> set[tuple[int, ...]]:
+def _passed(term_class: Any, fields: tuple[Any, ...]) -> set[tuple[int, ...]]:
     return set()
 
 
 def check_before_use(methods: PenaltyMethods) -> None:
-    shapes = _passed(type(methods.term), tuple(value for name, value in methods.term if name != "lam"))
+    term_class: Any = type(methods.term)
+    shapes = _passed(term_class, tuple(value for name, value in methods.term if name != "lam"))
     if methods.shape not in shapes:
         with np.errstate(all="ignore"):
             require(methods.name, PenaltyChecks(methods).tests())

@@ -14,7 +14,7 @@ from rlsspec.terms.columns import Columns
 from rlsspec.terms.custom.form import why_not_convex
 from rlsspec.terms.formulas.syntax import FUNCTIONS, Tree, fault
 
-MOST_ENTRIES, HIGHEST_DIFFERENCE = 20_000_000, 10
+MOST_ENTRIES, HIGHEST_DIFFERENCE, HIGHEST_POWER = 20_000_000, 10, 100
 
 
 class _Placed(SpecError):
@@ -110,6 +110,10 @@ def _call(name: str, x: Expression, *rest: Any) -> Expression:
         raise ValueError(f"the order of diff must be from 1 to {HIGHEST_DIFFERENCE}")
     if FUNCTIONS[name] == "xx" and not name.startswith("quad"):
         _require_alike([x, *rest])
+    if name == "power" and not x.variables():
+        return cp.Constant(np.power(x.value, float(rest[0])))
+    if name in ("power", "norm") and rest and abs(rest[0]) > HIGHEST_POWER:
+        raise ValueError(f"a power or a norm's order must be at most {HIGHEST_POWER}")
     if name == "norm_nuc":
         return cp.normNuc(x) if x.ndim == 2 else cp.pnorm(x, 2)
     if name in ("norm", "norm2"):  # over all entries, unless an axis is given

@@ -4,6 +4,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression
+from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.sum import Sum
 from scipy import sparse
 
@@ -13,6 +14,8 @@ from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.group_norm import GroupNorm
 from rlsspec.terms.functions.quadratic import Quadratic
+
+_WIDEST_FILLED = 2000
 
 
 def known_blocks(node: Expression, w: Expression, weight: float = 1.0) -> list[Block] | None:
@@ -48,7 +51,7 @@ def _block(kind: str, argument: Expression, w: Expression, weight: float) -> lis
     weights = np.full((1, 1), 2 * weight if kind == "square" else weight)
     if argument is w:
         return [Block(_norm(w.shape[0], weights) if kind == "norm" else _box(kind, weights))]
-    if w.ndim > 1 or not argument.is_affine():
+    if w.ndim > 1 or not argument.is_affine() or (w.size > _WIDEST_FILLED and _fills_in(argument)):
         return None
     w.value = np.zeros(w.shape)
     slope = argument.grad[w]
@@ -66,6 +69,11 @@ def _block(kind: str, argument: Expression, w: Expression, weight: float) -> lis
         factors = abs(matrix).power(2 if kind == "square" else 1).sum(axis=0)
         return [Block(_box(kind, weights * factors[:, None]))]
     return [Block(Quadratic(weights, shift) if kind == "square" else _box(kind, weights), Operator(matrix))]
+
+
+def _fills_in(node: Expression) -> bool:
+    """Whether a short formula, such as w − mean(w), stands for a dense square matrix."""
+    return bool(node.variables()) and (isinstance(node, Promote | cp.cumsum) or any(map(_fills_in, node.args)))
 
 
 def _box(kind: str, weights: Array) -> ElasticBox:

@@ -14,7 +14,7 @@ from rlsspec.terms.functions.custom_penalty import CustomPenalty
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.guards import Checked
 from rlsspec.terms.matrices import StoredMatrix, as_matrix
-from rlsspec.terms.penalty import Penalty, read_stored_matrix
+from rlsspec.terms.penalty import Penalty, columns_without_data
 from rlsspec.terms.sequences import Numbers, is_list
 
 
@@ -68,7 +68,7 @@ class Expression(Penalty, name="expression"):
     def cvxpy(self, w: Any) -> Any:
         from rlsspec.terms.formulas.building import Builder
 
-        columns = BOUND_COLUMNS.get() or Columns(*w.shape, read_matrix=read_stored_matrix)
+        columns = BOUND_COLUMNS.get() or columns_without_data(w.shape)
         names = {
             name: columns.read_matrix(value) if isinstance(value, StoredMatrix) else np.asarray(value)
             for name, value in self.parameters.items()

@@ -32,7 +32,8 @@ class PenaltyMethods:
                 f"{self.name} has no cvxpy(self, w). Add it; or, if the penalty is not convex, "
                 "set `convex = False` and give value and prox."
             )
-        if not convex and not ({"value", "cvxpy"} & {*given} and {"prox", "scalar_prox", "gradient"} & {*given}):
+        can_move = {"prox", "scalar_prox", "gradient"} & {*given} or not term.own_methods  # blocks may need none
+        if not convex and not ({"value", "cvxpy"} & {*given} and can_move):
             raise MethodError(f"{self.name} is not convex, so it needs value(self, w), and prox or scalar_prox.")
         self.entry_prox = EntryProx(term) if "scalar_prox" in given else None
 

@@ -43,8 +43,9 @@ def by_certificate(
 ) -> list[Check]:
     """One check for each candidate, or none if the last is not finite."""
     first, gradients = problems[0], None
-    if not splitting.plain and (first.box.has_l2 or (splitting.scalar and first.box.has_bounds)):
-        # The box could take the whole gradient as its dual, at a price, so the other penalty must claim its share.
+    contested = first.box.has_l2 or first.design.is_identity or (splitting.scalar and first.box.has_bounds)
+    if contested and not splitting.plain:
+        # The box or the loss could take the whole gradient as its dual, at a price, so the penalty claims its share.
         gradients = [gradient for _, gradient in _derivatives(problems, candidates)]
         parts = zip(problems, candidates, gradients, strict=True)
         candidates = [

@@ -44,7 +44,7 @@ def coupled_point(
     if splitting.scalar:
         weights = np.append(np.zeros(lead), splitting.scalar_weights(problem)[columns])[j]
         curvatures = np.append(np.ones(lead), splitting.curvatures[columns])[j]
-        own = scalar_slope(problem, here, -slope, curvatures, weights)
+        own = scalar_slope(problem, here, -slope, curvatures, weights) * (weights > 0)
         hessian.flat[:: len(j) + 1] += np.maximum(scalar_bend(problem, here, own, curvatures, weights), 0.0)
         slope, kinked = slope + own, weights > 0
     point[t, j] = newton_point(hessian, slope, here, box[:, j], kinked, groups, radii, allowed[j])

@@ -81,7 +81,10 @@ class NewtonSet(ModelSet):
                     self._floor = min(1.0, 10 * self._floor)
                     if (shorter := _backtrack(problem, point, trial, rise)) is None:
                         model.forget()
-                        break
+                        if looseness == 1:
+                            break
+                        looseness = 1.0
+                        continue
                     point, slope = shorter, loss.gradient(shorter.predictions)
                     penalty = 0.0 if by_slope else self._penalty(problem, point.w)
                     self._keep(point.w)

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlsspec.certificate.verdict import Candidate
+from rlsspec.clock import OutOfTime, check_clock
 from rlsspec.problem.problem import Family, Problem
 from rlsspec.solvers.coordinate.splitting import Splitting, why_not_separable
 from rlsspec.solvers.coordinate.working_set import WorkingSetMethod
@@ -33,9 +35,15 @@ class CoordinateDescent(Solver):
         problem = referee.problem(pending[0])
         method = WorkingSetMethod(referee, problem, problem.start())
         if (lead_in := _lead_in(problem)) is not None:
-            method.referee = Referee(lead_in, referee.tolerance, referee.max_iterations)
-            method.referee.solver = referee.solver
-            method.run(method.referee.pending, problem)
+            on_the_way = method.referee = Referee(lead_in, referee.tolerance, referee.max_iterations)
+            on_the_way.solver = referee.solver
+            try:
+                method.run(on_the_way.pending, problem)
+                check_clock()
+            except OutOfTime:
+                if reached := next(filter(None, reversed(on_the_way.answers)), None):
+                    referee.submit(pending[0], Candidate(reached.coef, reached.intercept))
+                raise
             method.referee = referee
         method.run(pending, problem)
 

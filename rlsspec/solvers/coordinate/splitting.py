@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, Indices, norm, reciprocal
+from rlsspec.linalg.arrays import EPS, Array, Indices, norm, reciprocal
 from rlsspec.linalg.operator import Selection
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.scalar import scalar_of, scalar_slope, scalar_steps
@@ -100,7 +100,7 @@ class Splitting:
         curvatures = stiffness * self.curvatures
         total = curvatures + problem.box.l2
         best = scalar_steps(problem, curvatures * coef - gradient, total, self.scalar_weights(problem))
-        return np.abs(problem.box.clip(best) - coef) * total
+        return np.maximum(np.abs(problem.box.clip(best) - coef) - 2 * EPS * np.abs(coef), 0.0) * total
 
     def stationarity(self, problem: Problem, coef: Array, gradient: Array) -> Array:
         """For each column, how far minus this gradient is from the penalties' subgradients."""

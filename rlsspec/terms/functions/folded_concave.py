@@ -30,6 +30,10 @@ def folded_prox(v: float, t: float, lam: float, knee: float, end: float) -> floa
     return math.copysign(best, v) if best else 0.0
 
 
+def _packed_prox(v: float, t: float, parameters: Array) -> float:
+    return folded_prox(v, t, parameters[0], parameters[1], parameters[2])
+
+
 @dataclass(frozen=True, eq=False)
 class FoldedConcave(Function):
     """Σ weights·r(z). In abs(z), r has slope lam up to knee·lam, and then one that falls evenly to 0 at end·lam."""
@@ -44,7 +48,7 @@ class FoldedConcave(Function):
 
     @cached_property
     def scalar(self) -> ScalarProx:  # type: ignore[override]
-        return ScalarProx(folded_prox, (self.lam, self.knee, self.end), self.weights)
+        return ScalarProx(folded_prox, (self.lam, self.knee, self.end), self.weights, _packed_prox)
 
     def with_strength(self, strength: float) -> "FoldedConcave":
         return replace(self, lam=strength * self.lam)

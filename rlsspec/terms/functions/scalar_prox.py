@@ -17,12 +17,15 @@ class ScalarProx:
     function: Callable[..., float]
     parameters: tuple[float, ...]
     weights: Array  # (1, 1) or (rows, 1)
+    packed: Callable[..., float] | None = None  # `function` with its parameters in an array, for the disk cache
 
     @property
     def compiled(self) -> Any:
         """A numba cfunc of the type float64(float64 v, float64 t, float64* parameters)."""
-        from rlsspec.linalg.pointers import scalar_pointer
+        from rlsspec.linalg.pointers import cached_pointer, scalar_pointer
 
+        if self.packed is not None:
+            return cached_pointer(self.function, self.packed)
         return scalar_pointer(self.function, len(self.parameters))
 
     @cached_property

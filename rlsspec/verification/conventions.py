@@ -76,7 +76,8 @@ def spec_from_glmnet(
     if not intercept and not spreads.all():  # glmnet leaves constant columns out
         room = np.where(spreads > 0, np.inf, 0.0)
         bounds.append({"type": "bounds", "lower": (0.0 - room).tolist(), "upper": room.tolist()})
-    return spec_of(loss, penalty, intercept, **fields | ({"constraints": bounds} if bounds else {}))
+    fields |= {"constraints": bounds} if bounds else {}
+    return spec_of(loss, penalty, intercept, **fields)
 
 
 def spec_from_statsmodels(model: str, alpha: Any = 0.0, L1_wt: float = 1.0) -> Spec:

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from rlsspec.clock import OutOfTime, limited_to
+from rlsspec.data.dataset import Dataset
 from rlsspec.problem.binding import Binding
 from rlsspec.progress import listening
 from rlsspec.verification.answer import Point
@@ -15,12 +17,15 @@ from rlsspec.verification.result import Verification
 from rlsspec.verification.trial import Trial, tried
 
 # The share of its excess that an answer may keep on another problem, for that problem to be named.
-_SHARE_LEFT = 1e-3
-_SHARE_LEFT_BY_A_FITTED_FACTOR = 1e-4  # which can explain much of any error
+_SHARE_LEFT = 3e-3
+# A fitted factor can explain most of any error in only a few coefficients, so then it must leave less.
+_FEW, _SHARE_LEFT_OF_FEW = 4, 1e-4
 _CLEARLY_BETTER = 0.01
 
 
-def diagnosed(check: Verification, binding: Binding, answer: Point, ours: Point, seconds: float) -> Verification:
+def diagnosed(
+    check: Verification, binding: Binding, data: Dataset, answer: Point, ours: Point, seconds: float
+) -> Verification:
     """`check`, which is suboptimal or infeasible, with the cause."""
     if check.verdict == "suboptimal" and not answer.coef.any() and ours.coef.any():
         text = "Every coefficient is 0. The solver stopped before its first step, or its lambda is far too large."
@@ -29,7 +34,7 @@ def diagnosed(check: Verification, binding: Binding, answer: Point, ours: Point,
     finished = True
     try:
         with limited_to(seconds), listening(None):
-            _search(check, binding, answer, ours, trials)
+            _search(check, binding, data, answer, ours, trials)
     except OutOfTime:
         finished = False
     if not trials:
@@ -42,7 +47,9 @@ def diagnosed(check: Verification, binding: Binding, answer: Point, ours: Point,
     return replace(check, cause=best.hypothesis.cause, diagnosis=text, lambda_factor=best.hypothesis.lambda_factor)
 
 
-def _search(check: Verification, binding: Binding, answer: Point, ours: Point, trials: list[Trial]) -> None:
+def _search(
+    check: Verification, binding: Binding, data: Dataset, answer: Point, ours: Point, trials: list[Trial]
+) -> None:
     """Add each hypothesis that fits clearly better than the simpler ones before it."""
     excess = math.inf if check.verdict == "infeasible" else check.excess[0]
 
@@ -53,17 +60,20 @@ def _search(check: Verification, binding: Binding, answer: Point, ours: Point, t
         trials.extend([trial] if trial else [])
         return trial is not None and trial.exact
 
-    for hypothesis in hypotheses(binding, answer, ours):
+    active = [at for at, term in enumerate(binding.spec.penalty) if term.lam]
+    # A piecewise linear loss gives many problems one minimiser, so the commonest slip goes first.
+    first = LambdaSearch(binding, answer, ours).halved_and_doubled() if active and math.isfinite(excess) else ()
+    for hypothesis in chain(first, hypotheses(binding, data, answer, ours)):
         if settled_by(tried(hypothesis, allowed(_SHARE_LEFT), check.tolerance)):
             return
-    active = [at for at, term in enumerate(binding.spec.penalty) if term.lam]
-    if check.verdict == "infeasible" or not active or not np.isfinite(check.objective):
+    if not active or not math.isfinite(excess):
         return
+    share = _SHARE_LEFT if np.count_nonzero(answer.coef) > _FEW else _SHARE_LEFT_OF_FEW
     for only in (None, *active) if len(active) > 1 else (None,):
         search = LambdaSearch(binding, answer, ours, only)
-        if settled_by(tried(search.unpenalised(), allowed(_SHARE_LEFT_BY_A_FITTED_FACTOR), check.tolerance)):
+        if settled_by(tried(search.unpenalised(), allowed(share), check.tolerance)):
             return
-        if settled_by(search.best(allowed(_SHARE_LEFT_BY_A_FITTED_FACTOR), check.tolerance)):
+        if settled_by(search.best(allowed(share), check.tolerance)):
             return
 
 

@@ -11,13 +11,13 @@ from rlsspec.data.names import POSITIONS
 from rlsspec.data.table import is_frame
 from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import AnyMatrix, Array
-from rlsspec.problem.binding import bind, dataset_for
+from rlsspec.problem.binding import dataset_for
 from rlsspec.spec.spec import Spec
 from rlsspec.verification.claim import Objective, refusal
 from rlsspec.verification.hypotheses import with_constant
 from rlsspec.verification.objectives import OBJECTIVES
 from rlsspec.verification.result import Verification
-from rlsspec.verification.verify import verify_bound
+from rlsspec.verification.verify import verify_dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,8 @@ def verify_estimator(
     """Verify a fitted estimator of scikit-learn, skglm or celer on the data that it was fitted to."""
     claim = claim_of(estimator, X, y, sample_weight)
     data = dataset_for(claim.spec, claim.X, claim.y, claim.sample_weight, None)
-    binding = bind(claim.spec, replace(data, encoding=Encoding(claim.names)))
-    check = verify_bound(binding, claim.coef, claim.intercept, tolerance, time_limit, diagnose)
+    data = replace(data, encoding=Encoding(claim.names))
+    check = verify_dataset(claim.spec, data, claim.coef, claim.intercept, tolerance, time_limit, diagnose)
     return replace(check, notes=(*check.notes, *claim.notes))
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rlsspec.data.dataset import Dataset
 from rlsspec.data.encoding import Encoding
 from rlsspec.errors import Error
 from rlsspec.fitting.arguments import bound_to
@@ -73,10 +75,11 @@ def _parts(spec: Spec) -> tuple[bool, bool]:
     return any(share > 0 for share in shares), any(share < 1 for share in shares)
 
 
-def hypotheses(binding: Binding, answer: Point, ours: Point) -> Iterator[Hypothesis]:
-    """Simplest first. A family that does not suit the spec's fields is left out."""
-    families = (_misread, _other_intercept, _other_scaling, _other_penalty, _penalised_intercept, _left_out)
-    for family in families if binding.spec.model.needs_inputs else (_other_penalty, _left_out):
+def hypotheses(binding: Binding, data: Dataset, answer: Point, ours: Point) -> Iterator[Hypothesis]:
+    """Simplest first. `data` still has its rows of weight 0. A family that does not suit the spec is left out."""
+    left_out = partial(_left_out, data=data)
+    families = (_misread, _other_intercept, _other_scaling, _other_penalty, _penalised_intercept, left_out)
+    for family in families if binding.spec.model.needs_inputs else (_other_penalty, left_out):
         with suppress(Error):
             yield from family(binding, answer, ours)
 
@@ -93,7 +96,7 @@ def _misread(binding: Binding, answer: Point, ours: Point) -> Iterator[Hypothesi
 
 def _other_intercept(binding: Binding, answer: Point, ours: Point) -> Iterator[Hypothesis]:
     if binding.fixed.intercept and not answer.intercept.any():
-        text = "The intercept is missing: the answer was fitted without one, but the spec has one."
+        text = "The intercept is missing: the answer was fitted without one, or with one penalised to 0."
         other = rebound(binding, intercept=False)
         yield Hypothesis("missing_intercept", text, other, answer, Point(ours.coef, answer.intercept))
     elif not binding.fixed.intercept and answer.intercept.any():
@@ -198,8 +201,8 @@ def _penalised_intercept(binding: Binding, answer: Point, ours: Point) -> Iterat
     yield Hypothesis("penalized_intercept", text, other, stacked(answer), stacked(ours))
 
 
-def _left_out(binding: Binding, answer: Point, ours: Point) -> Iterator[Hypothesis]:
-    spec, data = binding.spec, binding.data
+def _left_out(binding: Binding, answer: Point, ours: Point, data: Dataset) -> Iterator[Hypothesis]:
+    spec = binding.spec
     if spec.constraints:
         text = "The constraints were ignored: the answer minimises the objective without them."
         yield Hypothesis("ignored_constraints", text, rebound(binding, constraints=()), answer, ours)

@@ -6,6 +6,7 @@ The answer's excess is convex in c, and its slope is the answer's penalty less t
 import math
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from rlsspec.problem.binding import Binding
 from rlsspec.verification.answer import Point
@@ -41,6 +42,9 @@ class LambdaSearch:
             if named := tried(self._hypothesis(usual, cause, remark), enough, tolerance):
                 return named
         return found
+
+    def halved_and_doubled(self) -> Iterator[Hypothesis]:
+        return (self._hypothesis(*usual) for usual in islice(self._usual(), 2))
 
     def unpenalised(self) -> Hypothesis:
         return self._hypothesis(0.0, remark=": the penalty was ignored")
@@ -104,5 +108,7 @@ class LambdaSearch:
         for outer in (direction * step for step in _LOG_FACTORS):
             if slope(outer) * direction >= 0:
                 return math.exp(brentq(slope, inner, outer, xtol=1e-8, maxiter=30, disp=False))
+            if math.isclose(slope(outer), slope(inner), rel_tol=1e-3) and abs(slope(inner)) < 1e-3 * abs(slope(0.0)):
+                return math.exp(inner)  # the minimiser has stopped moving, as at a hard margin
             inner = outer
         raise _Hopeless

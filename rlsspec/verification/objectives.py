@@ -8,7 +8,7 @@ import numpy as np
 from rlsspec.verification.claim import Objective, elastic, refusal, spec_of, summed
 
 
-def _chosen(estimator: Any, name: str, default: float | None = None) -> float:
+def _chosen(estimator: Any, name: str, default: Any = None) -> float:
     """A setting, or the value that cross-validation chose for it."""
     values = np.unique(getattr(estimator, f"{name}_", getattr(estimator, name, default)))
     if len(values) != 1:
@@ -84,7 +84,7 @@ def _logistic(e: Any) -> Objective:
     if multi_class not in ("auto", "deprecated"):
         raise refusal(e, f"it sets multi_class={multi_class!r}")
     kind = getattr(e, "penalty", "deprecated")  # where it is set, it overrides l1_ratio
-    given = np.ravel(getattr(e, "l1_ratio_", getattr(e, "l1_ratio", None)))[0]
+    given = np.ravel(e.l1_ratio_ if hasattr(e, "l1_ratio_") else e.l1_ratio)[0]
     share = {"l1": 1.0, "l2": 0.0}.get(kind, float(given or 0.0))
     penalty = None if kind is None else elastic(1 / _chosen(e, "C"), share)
     if e.solver == "liblinear":

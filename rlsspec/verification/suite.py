@@ -57,7 +57,10 @@ def _write_case(folder: Path, case: Case) -> None:
     data = {"path": "data.csv", "target": "y", "features": features} | ({"weights": "weight"} if len(extra) > 1 else {})
     spelt_out = {"intercept": case.spec.intercept, "standardize": case.spec.standardize}
     spec = case.spec.to_dict() | spelt_out | {"name": f"{case.name}: {case.about}", "data": data}
-    spec["loss"] = {"type": spec["loss"]} if isinstance(spec["loss"], str) else spec["loss"]
+    for key, term in (("loss", case.spec.loss), ("penalty", case.spec.penalty[0])):
+        # Readers in other languages do not know the defaults.
+        numbers = {name: getattr(term, name) for name in ("l1_ratio", "delta", "tau") if hasattr(term, name)}
+        spec[key] = ({"type": spec[key]} if isinstance(spec[key], str) else spec[key]) | numbers
     _write_json(folder / "spec.json", spec)
     best = fit(folder / "spec.json")
     if best.status != "optimal" or best.certificate.evidence != "checked":

@@ -13,7 +13,7 @@ from rlsspec.verification.findings import violations
 from rlsspec.verification.hypotheses import Hypothesis
 from rlsspec.verification.interval import objective_at
 
-_LOOSEST = 1e-4  # the relative excess and violation of a solver at its default tolerance
+_LOOSEST = 1e-3  # the relative excess of a solver at its default tolerance
 _EXACT = 1e-11
 
 

@@ -1,6 +1,6 @@
 """Cross-validation of any spec: each fold is bound and solved as if its rows were all the data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,30 +12,63 @@ from rlsspec.data.dataset import Dataset
 from rlsspec.errors import SpecError
 from rlsspec.fitting.arguments import bound_to
 from rlsspec.fitting.selection.folds import Fold
+from rlsspec.fitting.selection.from_moments import all_but, bound_to_moments, why_moments_fall_short
 from rlsspec.fitting.selection.held_out import HeldOut, pooled
 from rlsspec.fitting.selection.metrics import Metric
-from rlsspec.fitting.selection.parallel import run_folds
+from rlsspec.fitting.selection.parallel import first_solver, run_folds, threads_for
 from rlsspec.fitting.selection.paths import batches, side_by_side, solve_candidates
 from rlsspec.fitting.selection.scores import Scores, Shortfall
-from rlsspec.linalg.arrays import Array
+from rlsspec.linalg.arrays import Array, Indices
+from rlsspec.linalg.cross_moments import CrossMoments
 from rlsspec.problem.binding import Binding
-from rlsspec.solvers.driver import Settings
+from rlsspec.problem.compression import worth_compressing
+from rlsspec.solvers.driver import Outcome, Settings
 from rlsspec.terms.functions.box import ElasticBox
+
+_MOST_MOMENTS = 100_000_000  # entries, over all folds
 
 
 def cross_validate(binding: Binding, folds: Sequence[Fold], lambdas: Array, settings: Settings) -> Scores:
     metric = Metric.of(binding.spec)
-    _check_gaps_can_be_filled(binding)
-    tasks = [partial(_refit, binding, fold, lambdas, metric, settings) for fold in folds]
-    return pooled(metric, lambdas, run_folds(tasks, 1))
+    check_gaps_can_be_filled(binding)
+    quick_binding = _quick_bindings(binding, folds, lambdas, settings)
+
+    def score(index: int) -> HeldOut:
+        check_clock()
+        fold = folds[index]
+        fitted = quick_binding(index) or bound_to(binding.spec, _training_data(binding, fold), binding.targets.classes)
+        return _held_out(binding, fitted, fold.test, solve_candidates(fitted, lambdas, settings), metric)
+
+    tasks = [partial(score, index) for index in range(len(folds))]
+    return pooled(metric, lambdas, run_folds(tasks, threads_for(binding, lambdas, settings)))
 
 
-def _check_gaps_can_be_filled(binding: Binding) -> None:
+def _quick_bindings(
+    binding: Binding, folds: Sequence[Fold], lambdas: Array, settings: Settings
+) -> Callable[[int], Binding | None]:
+    """Binds a fold from moments, where that is possible, faster and as accurate as from its rows."""
+    spec, data = binding.spec, binding.data
+    if why_moments_fall_short(spec) or data.has_gaps or len(folds[0].later):
+        return lambda _: None
+    rows = len(data.y) - max(len(fold.test) for fold in folds)
+    if (
+        not worth_compressing(binding.fixed, rows, len(lambdas) * len(folds))
+        or len(folds) * binding.columns.count**2 > _MOST_MOMENTS
+        or not first_solver(binding, lambdas, settings).takes_compressed
+    ):
+        return lambda _: None
+    y = binding.targets.values if data.offset is None else binding.targets.values - data.offset.reshape(len(data.y), -1)
+    parts = [CrossMoments.of(take_rows(data.X, f.test), y[f.test], take_rows(data.weights, f.test)) for f in folds]
+    whole = CrossMoments.merged(parts)
+    return lambda index: bound_to_moments(spec, data.encoding, all_but(index, parts, whole))
+
+
+def check_gaps_can_be_filled(binding: Binding) -> None:
     blocks = (*binding.fixed.blocks, *binding.varying)
     separate = all(b.operator is None and (isinstance(b.function, ElasticBox) or b.function.scalar) for b in blocks)
     if separate and not binding.spec.model.needs_inputs:
         raise SpecError(
-            "select: cv holds a signal's rows out as gaps, and no penalty here links a row to its neighbours, "
+            "select: a signal's rows are held out as gaps, and no penalty here links a row to its neighbours, "
             "so every value would score the same. Use `select: universal`, or bic with `sigma`."
         )
 
@@ -48,11 +81,8 @@ def _training_data(binding: Binding, fold: Fold) -> Dataset:
     return replace(data, labelled=train if data.labelled is None else train & data.labelled)
 
 
-def _refit(whole: Binding, fold: Fold, lambdas: Array, metric: Metric, settings: Settings) -> HeldOut:
-    check_clock()
-    data, test = whole.data, fold.test
-    binding = bound_to(whole.spec, _training_data(whole, fold), whole.targets.classes)
-    outcomes = solve_candidates(binding, lambdas, settings)
+def _held_out(whole: Binding, binding: Binding, test: Indices, outcomes: Sequence[Outcome], metric: Metric) -> HeldOut:
+    data = whole.data
     X, y = take_rows(data.X, test), whole.targets.values[test]
     weights = np.ones(len(test)) if data.weights is None else data.weights[test]
     offset = 0.0 if data.offset is None else data.offset[test].reshape(len(test), -1)

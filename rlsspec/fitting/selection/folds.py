@@ -59,8 +59,8 @@ def make_folds(select: Selection, data: Dataset, classes: Array | None) -> list[
 
 
 def _fold_count(select: Selection, available: int, what: str) -> int:
-    count = select.folds if "folds" in select.model_fields_set else min(select.folds, max(available, 2))  # type: ignore[type-var]
-    assert isinstance(count, int | np.integer)
+    assert isinstance(select.folds, int)
+    count = select.folds if "folds" in select.model_fields_set else min(select.folds, max(available, 2))
     if count > available:
         fix = f"Use at most {available}" if available >= 2 else "Add data, or give the value marked auto a number"
         raise DataError(f"select.folds: {count} folds need as many {what}, and the data has {available}. {fix}.")
@@ -76,9 +76,7 @@ def _codes(key: str, source: Any, data: Dataset, rows: Indices) -> Indices:
         kept = np.arange(len(data.y)) if data.table_rows is None else data.table_rows
         expected = len(data.table) if data.table is not None else int(kept.max()) + 1
         if len(source) < expected or (len(source) > expected and (data.table is not None or data.table_rows is None)):
-            raise DataError(
-                f"select.{key} has {len(source):,} values, but the data has {expected:,} rows. Give one each."
-            )
+            raise DataError(f"select.{key} has {len(source):,} values for {expected:,} rows. Give one for each.")
         labels = np.array(source)[kept[rows]]
     if key == "time" and labels.dtype.kind in "OUS":
         labels = _as_times(labels)

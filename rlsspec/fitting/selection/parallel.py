@@ -10,12 +10,41 @@ from typing import Any, TypeVar
 
 from rlsspec.clock import OutOfTime, limited_to, seconds_left
 from rlsspec.errors import Error
+from rlsspec.linalg.arrays import Array
+from rlsspec.problem.binding import Binding
 from rlsspec.progress import listening, report_progress
+from rlsspec.solvers.choice import solvers_for
+from rlsspec.solvers.driver import Settings
+from rlsspec.solvers.solver import Solver
+from rlsspec.terms.functions.custom_penalty import CustomPenalty
 
 Result = TypeVar("Result")
 TASK = "cross-validation"
 # Of an even share of the time that is left. Folds are alike, but the first also loads the kernels.
 _SLACK = 1.5
+_FEWEST_ENTRIES = 30_000  # in the design; below this the time goes to Python, which threads only slow down
+_MOST_ENTRIES_HELD = 250_000_000  # by all the folds that run at once
+_THROUGH_CVXPY = ("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip", "dual_qp")
+
+
+def first_solver(binding: Binding, lambdas: Array, settings: Settings) -> Solver:
+    strength = binding.strength if binding.spec.auto_term is None else lambdas[0].item()
+    return next(solvers_for(binding.at(strength), settings.solver))
+
+
+def threads_for(binding: Binding, lambdas: Array, settings: Settings) -> int:
+    """How many folds may run at once. Neither CVXPY nor a user's own code is known to be safe across threads."""
+    own_code = any(isinstance(block.function, CustomPenalty) for block in (*binding.fixed.blocks, *binding.varying))
+    own_code |= not all(
+        type(part).__module__.startswith("rlsspec.") for part in (binding.spec.loss, binding.spec.model)
+    )
+    design = binding.fixed.design
+    entries = design.shape[0] * design.shape[1]
+    if design.is_sparse:
+        entries = min(entries, 20 * design.shape[0] if design.is_identity else 2 * binding.data.X.size)
+    if first_solver(binding, lambdas, settings).name in _THROUGH_CVXPY or own_code or entries < _FEWEST_ENTRIES:
+        return 1
+    return max(1, _MOST_ENTRIES_HELD // entries)
 
 
 def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:

@@ -1,6 +1,6 @@
 """What each method works out, and the rules that turn it into a choice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +47,7 @@ class Scores:
     shortfall: Shortfall | None = None
     sigma: float | None = None
     fixed_choice: int | None = None  # for a method that does not choose by the best score
-    outcomes: Sequence[Outcome] | None = None  # on all the data, if the method had to solve for them
+    outcome_at: Callable[[int], Outcome | None] | None = None  # on all the data, if the method has it to hand
 
     @property
     def costs(self) -> Array:

@@ -43,7 +43,7 @@ def select_and_fit(binding: Binding, settings: Settings) -> Fit:
         warn_if_uncertified([trial.scores for trial in trials])
         strength, outcome = _final_fit(binding, best.scores, curve.chosen, settings)
     warn_if_stopped([outcome])
-    grid = tuple(_result(trial, select.rule, trial is best) for trial in trials if trial.changes)
+    grid = tuple(_result(trial, select.rule, trial.changes is best.changes) for trial in trials if trial.changes)
     return replace(fit_of(binding, outcome, strength), selection=replace(curve, grid=grid))
 
 
@@ -58,7 +58,7 @@ def _search(
             report_progress("grid", len(trials), len(combinations))
         try:
             binding = bound_to(spec, whole.data) if changes else whole
-            trials.append(trial := _Trial(changes, score(binding)))
+            trial = _Trial(changes, score(binding))
         except OutOfTime:
             raise SolverError(
                 "select: the time limit passed before every fold and grid value was reached. Raise it, or search fewer."
@@ -67,6 +67,7 @@ def _search(
             if changes:
                 error.args = (f"grid at {', '.join(f'{k} = {plain(v)}' for k, v in changes.items())}: {error}",)
             raise
+        trials.append(_Trial(changes, replace(trial.scores, outcome_at=None)))
         if best is None or _cost(trial.scores) < _cost(best.scores):
             best, best_binding = trial, binding
     assert best is not None
@@ -101,8 +102,8 @@ def _specs(spec: Spec, combinations: list[dict[str, Any]]) -> Iterator[tuple[dic
 
 def _final_fit(binding: Binding, scores: Scores, chosen: int, settings: Settings) -> tuple[float | None, Outcome]:
     strength = binding.strength if binding.spec.auto_term is None else scores.lambdas[chosen].item()
-    if scores.outcomes is not None:
-        return strength, scores.outcomes[chosen]
+    if scores.outcome_at is not None and (outcome := scores.outcome_at(chosen)) is not None:
+        return strength, outcome
     if chosen and not binding.at(strength).convex and _is_local(binding):
         # Which local optimum is found depends on the way there, so take the way that was scored.
         return strength, solve_along(binding, scores.lambdas[: chosen + 1].tolist(), settings)[-1]

@@ -17,9 +17,7 @@ def warn_if_uncertified(scores: Sequence[Scores]) -> None:
     gaps = np.concatenate([shortfall.gaps for shortfall in shortfalls])
     reason = next((shortfall.reason for shortfall in shortfalls if shortfall.reason), None)
     left_out = np.count_nonzero(~(gaps <= USABLE_GAP))
-    effect = (
-        f"{left_out} of them, with gaps above {USABLE_GAP:g}, could not be chosen" if left_out else "All were scored"
-    )
+    effect = f"The {left_out} with gaps above {USABLE_GAP:g} were passed over" if left_out else "All were scored"
     message = (
         f"select: at {np.count_nonzero(gaps)} of {len(gaps)} values a fit did not certify, and stopped at a relative "
         f"gap of up to {gaps.max():.1e}: {reason}. {effect}; `selection.uncertified` lists them."

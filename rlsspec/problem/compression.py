@@ -5,7 +5,7 @@ import numpy as np
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.matrix_design import FactorDesign
 from rlsspec.linalg.subspace import trusted_cholesky
-from rlsspec.problem.problem import Family
+from rlsspec.problem.problem import Family, Problem
 from rlsspec.terms.functions.quadratic import Quadratic
 
 # Within this condition number the Gram matrix gives the loss at every w to about 1e-10, relative.

@@ -92,7 +92,7 @@ def test_large_sparse_supports_meet_the_optimality_conditions(loss):
     assert pull[w != 0] == pytest.approx(np.sign(w[w != 0]), abs=1e-6)
 
 
-@pytest.mark.parametrize(("loss", "scale"), [("poisson", 1e7), ("huber", 1e4)])
+@pytest.mark.parametrize(("loss", "scale"), [("poisson", 1e7), ("huber", 1e4), ("huber", 1e9)])
 def test_starts_far_from_the_answer(loss, scale):
     X, y = draw(loss, 5)
     assert rs.fit(rs.Spec(loss=loss_term(loss), penalty=rs.Lasso(0.01)), X, scale * y, **CD).status == "optimal"

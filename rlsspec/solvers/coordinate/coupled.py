@@ -15,6 +15,12 @@ from rlsspec.terms.functions.softmax import Softmax
 _MOST_FLOPS = 2e10
 
 
+def steps_worth_a_leap(stored: StoredColumns, entries: int) -> int:
+    """How many class-wise steps to try first, on a support of this size."""
+    a_step = 3e5 + (20 * stored.matrix.nnz if stored.is_sparse else stored.matrix.size)
+    return int(min(max(stored.rows * entries**2 / 15 / a_step, 30), 300))
+
+
 def coupled_point(
     problem: Problem,
     splitting: Splitting,

@@ -84,10 +84,11 @@ class GramModel(Model):
                 or not np.array_equal(problem.box.l2, last.box.l2)
             )
         self._last, self._supports = problem, self._supports or [Support(row, self._box) for row in w]
+        self.step = np.empty_like(w)  # free of the rounding of w
         for t, support in enumerate(self._supports):
             gram = self.grams[t % len(self.grams)].whole()
             hessian = gram if self._stiffness is None else gram + self._stiffness
             noise = 1e-3 * (allowed / np.sqrt(np.maximum(gram.diagonal(), 1e-300))).min(
                 where=gram.diagonal() > 0, initial=1.0
             )
-            support.minimise(hessian, self._box, w[t], gradient[t], stale, noise)
+            self.step[t] = support.minimise(hessian, self._box, w[t], gradient[t], stale, noise)

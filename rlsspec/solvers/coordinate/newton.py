@@ -4,25 +4,41 @@ The model's Hessian is renewed only when that pays. In between, Anderson's metho
 so every iterate is a model's minimiser and has exact zeros.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
+from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array, norm, reciprocal
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.anderson import Anderson
-from rlsspec.solvers.coordinate.coupled import coupled_point
+from rlsspec.solvers.coordinate.coupled import coupled_point, steps_worth_a_leap
+from rlsspec.solvers.coordinate.model import GramModel
 from rlsspec.solvers.coordinate.model_set import ModelSet, Point
 from rlsspec.solvers.coordinate.splitting import row_curvature
 
 _MOST_STEPS = 600
 _MOST_RENEWALS = 100
-_PATIENCE = 30  # steps, after which a loss that links the targets gets its true Hessian
 _FORCING = 0.02  # an inexact model is solved to this share of the last error
 
 
 class NewtonSet(ModelSet):
     _debt = np.inf  # the steps wasted on old weights since they were renewed
     _floor, _inflation = 1e-4, 1.0
+
+    def candidate(self, problem: Problem, strength: float, effort: int, duals: Sequence[Array]) -> Candidate:
+        candidate, model, point = super().candidate(problem, strength, effort, duals), self._model, self._point
+        if not (effort % 2 and point and isinstance(model, GramModel) and problem.loss.elementwise):
+            return candidate
+        # The loss may bend within the rounding of w, so the dual follows one more step, which is not rounded.
+        slope, w = problem.loss.gradient(point.predictions), point.w.copy()
+        model.reweigh(self._weights(problem, point, slope))
+        gradient, allowed = self._pulled_back(problem, slope, w), self._allowed(problem, w, point.loss, effort)
+        model.minimise(problem, self.columns, w, gradient, allowed, None)
+        model.forget()
+        return replace(candidate, duals=[slope + model.weights * self._stored.apply(model.step)])
 
     def _penalty(self, problem: Problem, w: Array) -> float:
         coef = self._full(w)
@@ -43,12 +59,13 @@ class NewtonSet(ModelSet):
         guess = None if ahead is None or model.exact else self._trend.coefficients(strength, w)
         renewals, looseness, worst = _MOST_RENEWALS // (1 + 3 * effort), 1.0 if model.exact or effort else 1e5, np.inf
         gradient: Array | None = None
-        next_leap, model.cautious = _PATIENCE, False
+        next_leap = patience = steps_worth_a_leap(self._stored, int(np.count_nonzero(w)))
+        model.cautious = False
         for step in range(self._most_steps or _MOST_STEPS // (1 + min(effort, 2))):
             check_clock()
             if step >= next_leap and gradient is not None:
                 landing = self._leap(problem, point, slope, effort)
-                next_leap = step + (2 if landing else _PATIENCE)
+                next_leap = step + (2 if landing else patience)
                 if landing:
                     point, slope, gradient = landing, loss.gradient(landing.predictions), None
                     penalty = 0.0 if by_slope else self._penalty(problem, point.w)
@@ -145,5 +162,20 @@ def _backtrack(problem: Problem, point: Point, trial: Point, rise: float) -> Poi
     while promised * (reach := reach / 2) < -1e-16 * abs(point.loss) and reach > 1e-60:
         predictions = point.predictions + reach * step
         if (loss := problem.loss.value(predictions)) + reach * rise <= point.loss + 0.1 * reach * promised:
+            if problem.loss.piecewise_quadratic:
+                reach = _lowest(problem, point, step, rise, 2 * reach)
+                loss = problem.loss.value(predictions := point.predictions + reach * step)
             return Point(point.w + reach * (trial.w - point.w), predictions, loss)
     return None
+
+
+def _lowest(problem: Problem, point: Point, step: Array, rise: float, high: float) -> float:
+    """The best reach, by bisection. It lands a row in the loss's curved piece however narrow that is."""
+    low, least = 0.0, -1e-5 * abs(float(np.vdot(problem.loss.gradient(point.predictions), step)) + rise)
+    for _ in range(55):
+        middle = (low + high) / 2
+        slope = float(np.vdot(problem.loss.gradient(point.predictions + middle * step), step)) + rise
+        if least <= slope <= 0:
+            return middle
+        low, high = (middle, high) if slope < 0 else (low, middle)
+    return low

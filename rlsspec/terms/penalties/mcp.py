@@ -2,7 +2,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from rlsspec.terms.columns import Columns
+from rlsspec.terms.columns import ABOUT_FACTORS, Columns
 from rlsspec.terms.fields import Factors, Number
 from rlsspec.terms.functions.folded_concave import FoldedConcave
 from rlsspec.terms.functions.function import Block
@@ -19,11 +19,11 @@ class Mcp(Penalty, name="mcp"):
     ```
     """
 
-    formula: ClassVar[str] = "MCP(w; {gamma})"
+    formula: ClassVar[str] = "MCP(w; {lam}, {gamma})"
     convex: ClassVar[bool] = False
 
     gamma: Number = Field(default=3.0, gt=0, description="The penalty is flat beyond gamma·lambda.")
-    factors: Factors = 1.0
+    factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
 
     def blocks(self, columns: Columns) -> list[Block]:
         return [Block(FoldedConcave(columns.spread(self.factors, 1.0, "factors"), 0.0, self.gamma))]

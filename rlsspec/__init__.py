@@ -24,6 +24,8 @@ _EXPORTS = {
     "verification.estimators": ("verify_estimator", "spec_from_estimator"),
     "verification.conventions": ("spec_from_glmnet", "spec_from_statsmodels"),
     "verification.term_checks": ("check_penalty", "check_loss"),
+    "report.plots.choice": ("plot",),
+    "report.page": ("write_report",),
     "report.explanation": ("explain",),
 }
 

@@ -56,7 +56,7 @@ def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings
     return [outcomes[strength] for strength in strengths]
 
 
-def _outside_the_package() -> int:
+def outside_the_package() -> int:
     level, frame = 1, sys._getframe(1)
     while frame.f_back is not None and str(frame.f_globals.get("__package__")).startswith("rlsspec"):
         level, frame = level + 1, frame.f_back
@@ -73,4 +73,4 @@ def warn_if_stopped(outcomes: Sequence[Outcome]) -> None:
             short += f" and a constraint off by {verdict.violation:.1e}"
         reason = verdict.bound.reason if verdict.bound.evidence == "checked" else None
         message = f"{which} stopped at {short} (tolerance {worst.tolerance:g}): {reason or worst.why_stopped}."
-        warnings.warn(FitWarning(message), stacklevel=_outside_the_package())
+        warnings.warn(FitWarning(message), stacklevel=outside_the_package())

@@ -17,7 +17,7 @@ class _CompileNotice(event.Listener):
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("rlsspec."):
+        if not self.given and str(started.data["dispatcher"].py_func.__module__).startswith("rlsspec."):
             self.given = True
             print("rlsspec: compiling a solver; later runs load it from the disk cache.", file=sys.stderr)
 

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from rlsspec.clock import seconds_left
+
+# CVXPY, the warning filters and sys.stdout are process-wide, and folds run on threads.
+ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class BackEnd:
             options[self.time_option] = max(left, 1e-3)
         if max_iterations:
             options[self.iterations_option] = max_iterations
-        # OSQP prints even when told not to, and the certificate says more than CVXPY's warnings do.
-        quiet = contextlib.redirect_stdout(io.StringIO()) if self.name == "osqp" else contextlib.nullcontext()
+        # OSQP and SCS print even when told not to, and the certificate says more than CVXPY's warnings do.
+        quiet = contextlib.redirect_stdout(io.StringIO()) if self.name in ("osqp", "scs") else contextlib.nullcontext()
         with warnings.catch_warnings(), quiet:
             warnings.simplefilter("ignore")
             try:
@@ -79,7 +83,7 @@ ECOS = BackEnd(
 SCS = BackEnd(
     "scs",
     (1e-7, 1e-10, 1e-12),
-    lambda e: {"eps_abs": e, "eps_rel": e, "max_iters": 100_000},
+    lambda e: {"eps_abs": e, "eps_rel": e, "max_iters": 20_000},
     "time_limit_secs",
     "max_iters",
 )

@@ -7,7 +7,7 @@ from rlsspec.clock import check_clock
 from rlsspec.errors import InfeasibleError, NoMinimiserError
 from rlsspec.problem.problem import Problem
 from rlsspec.problem.scales import zero_objective
-from rlsspec.solvers.conic.back_ends import CLARABEL, ECOS, OSQP, SCS, BackEnd
+from rlsspec.solvers.conic.back_ends import CLARABEL, ECOS, ONE_AT_A_TIME, OSQP, SCS, BackEnd
 from rlsspec.solvers.polish import polish
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver, SolverFailure
@@ -34,13 +34,19 @@ class AnyBackEnd(Solver):
         return why_no_cvxpy_form(problem)
 
     def run(self, referee: Referee) -> None:
+        with ONE_AT_A_TIME:
+            self._run(referee)
+
+    def _run(self, referee: Referee) -> None:
         from rlsspec.solvers.conic.program import Program
 
         program = Program(referee.family)
+        semidefinite = any(term.function.semidefinite for term in referee.first.terms)
+        usable = [b for b in self.back_ends if b.installed and not (semidefinite and b is ECOS)]
         statuses = []
         for index in referee.pending:
-            for back_end in self.back_ends:
-                if back_end.installed and not _settled(referee, index):
+            for back_end in usable:
+                if not _settled(referee, index):
                     statuses.append(_solve(program, back_end, referee, index))
             if (
                 (answer := referee.answers[index]) is not None
@@ -50,7 +56,7 @@ class AnyBackEnd(Solver):
                 # The sizes guessed beforehand were far out, so take them from the answer.
                 sizes = np.abs(answer.coef).max(axis=1, keepdims=True)
                 rescaled = Program(referee.family, units=np.clip(sizes, 1e-6 * program.units, 1e6 * program.units))
-                _solve(rescaled, next(b for b in self.back_ends if b.installed), referee, index)
+                _solve(rescaled, usable[0], referee, index)
         if failures := [status for status in statuses if status.startswith("failed")]:
             raise SolverFailure(failures[0])
 

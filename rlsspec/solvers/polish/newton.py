@@ -1,6 +1,5 @@
 """Polishing for any convex problem: Newton's method on the kinks that the answer sits on."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +19,7 @@ from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 
 _MOST_STEPS = 12
+_LOOKS_LIKE_ZERO = 1e-7
 _MOST_DENSE_WORK = 2e10
 _MOST_SPARSE_UNKNOWNS = 300_000
 _DAMPING = 1e-9  # keeps the step short along directions in which the optimum is not unique
@@ -148,20 +148,23 @@ def polish_by_newton(referee: Referee, index: int, candidate: Candidate, verdict
     problem = referee.problem(index)
     newton = _Newton(problem, candidate, verdict)
 
-    def submit(kinks: Kinks) -> Verdict:
+    def submit(kinks: Kinks, smallest: float = ROUND_OFF) -> Verdict:
         coef = kinks.snapped(newton.coef)
-        coef = problem.box.clip(np.where(np.abs(coef) < ROUND_OFF * newton.units, 0.0, coef))
+        coef = problem.box.clip(np.where(np.abs(coef) < smallest * newton.units, 0.0, coef))
         return referee.submit(index, Candidate(coef, newton.intercept, newton.duals[:-1], candidate.converged))
 
     last_move = np.inf
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with np.errstate(all="ignore"):
         for count in range(_MOST_STEPS):
             models = newton.models()
             kinks = Kinks(newton.terms, models, newton.coef)
             complete = [model for model in models if model is not None and model.hessian is not None]
             if count == 0:
                 submit(kinks)  # in case the steps go astray, or cannot be taken
+            if any(
+                model is None for model in models
+            ):  # with no prox to show the kinks, the referee decides whether the tiny ones are zeros
+                submit(kinks, _LOOKS_LIKE_ZERO)
             if (
                 len(complete) < len(models)
                 or not _affordable(problem, int((~kinks.fixed).sum()))

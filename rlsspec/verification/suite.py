@@ -56,7 +56,7 @@ def _write_case(folder: Path, case: Case) -> None:
     np.savetxt(folder / "data.csv", table, fmt="%.17g", delimiter=",", header=header, comments="")
     data = {"path": "data.csv", "target": "y", "features": features} | ({"weights": "weight"} if len(extra) > 1 else {})
     spelt_out = {"intercept": case.spec.intercept, "standardize": case.spec.standardize}
-    spec = case.spec.to_dict() | spelt_out | {"name": f"{case.name}: {case.about}", "data": data}
+    spec: dict[str, Any] = case.spec.to_dict() | spelt_out | {"name": f"{case.name}: {case.about}", "data": data}
     for key, term in (("loss", case.spec.loss), ("penalty", case.spec.penalty[0])):
         # Readers in other languages do not know the defaults.
         numbers = {name: getattr(term, name) for name in ("l1_ratio", "delta", "tau") if hasattr(term, name)}

@@ -8,7 +8,7 @@ import typer
 from rlsspec.cli.options import Changes, Data, Json, Plugins, SpecFile, Tolerance, read_spec_with_data
 from rlsspec.cli.output import STOPPED, emit, emit_json
 from rlsspec.cli.progress_bar import progress_bar
-from rlsspec.report.text import facts, table
+from rlsspec.results.text import facts, table
 
 if TYPE_CHECKING:
     from rlsspec.verification.comparison import Comparison, Entry

@@ -9,7 +9,7 @@ from rlsspec.cli.options import Json
 from rlsspec.cli.output import NOT_OPTIMAL, emit, emit_json
 from rlsspec.cli.progress_bar import progress_bar
 from rlsspec.cli.verify import Excess
-from rlsspec.report.text import counted, table, visible
+from rlsspec.results.text import counted, table, visible
 
 app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Write test problems for another solver, and score its answers."

@@ -5,8 +5,8 @@ from textwrap import fill
 from typing import Any, Literal, NamedTuple
 
 from rlsspec.certificate.verdict import Evidence
-from rlsspec.report.text import facts, table, visible
 from rlsspec.results.fit import Fit
+from rlsspec.results.text import facts, table, visible
 from rlsspec.spec.spec import Spec
 
 VerdictName = Literal["optimal", "suboptimal", "infeasible", "unknown"]

@@ -1,7 +1,7 @@
 """Binding a spec to a dataset."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -9,13 +9,11 @@ import numpy as np
 
 from rlsspec.data.dataset import Dataset
 from rlsspec.data.loading import load_dataset
-from rlsspec.data.names import DefaultNames
-from rlsspec.errors import DataError, InfeasibleError, SpecError
-from rlsspec.linalg.arrays import AnyMatrix, Array, norm
-from rlsspec.linalg.design import Design, IdentityDesign
-from rlsspec.linalg.matrix_design import MatrixDesign
-from rlsspec.linalg.moments import Moments, column_moments
+from rlsspec.errors import InfeasibleError, SpecError
+from rlsspec.linalg.arrays import AnyMatrix, Array
+from rlsspec.problem.bound_loss import bind_loss
 from rlsspec.problem.features import Features, gap_means
+from rlsspec.problem.layout import Layout, linear_layout, signal_layout
 from rlsspec.problem.problem import Family, Problem, at_strength
 from rlsspec.problem.targets import Targets, code_targets
 from rlsspec.problem.units import Units
@@ -24,9 +22,8 @@ from rlsspec.terms.columns import Columns
 from rlsspec.terms.constraints.bounds import Bounds
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
+from rlsspec.terms.models.kernel import Kernel
 from rlsspec.terms.penalty import Penalty, Term
-
-_NO_BOX = ElasticBox()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +39,7 @@ class Binding:
     fixed: Problem  # everything but the varied term
     varied: Term | None  # the `auto` term, or else the first penalty
     varying: tuple[Block, ...]  # its blocks, at strength 1
+    details: Mapping[str, Any] = field(default_factory=dict)  # what every fit should say of its model
 
     def at(self, strength: float | None) -> Problem:
         if strength is None or self.vanishes(strength):
@@ -79,58 +77,21 @@ def dataset_for(spec: Spec, X: Any, y: Any, sample_weight: Any, offset: Any) -> 
     )
 
 
-def _checked_moments(X: AnyMatrix, data: Dataset, names: Sequence[str], intercept: bool) -> Moments:
-    moments = column_moments(X, data.weights, intercept)
-    if not np.isfinite(moments.spread.sum()):
-        if not data.has_gaps:
-            data.check_finite()
-        name = names[int(np.isfinite(moments.spread).argmin())]
-        raise DataError(f"column {name!r} holds values whose squares overflow (beyond about 1e150). Rescale it.")
-    return moments
-
-
 def _read_matrix(value: Any) -> AnyMatrix:
     from rlsspec.data.matrix_file import read_matrix
 
     return value.load(read_matrix)
 
 
-def _bind_loss(
-    spec: Spec, data: Dataset, y: Array, design: Design, intercept: bool
-) -> tuple[Problem, Array, Array, Array]:
-    """The problem with no penalty yet, the level that was taken out of y, what is left of y, and the row weights."""
-    rows, targets = y.shape
-    weights = np.ones((1, 1)) if data.weights is None else data.weights[:, None]
-    if data.labelled is not None:
-        weights = weights * data.labelled[:, None]
-    total = rows if weights.size == 1 and data.weights is None else float(weights.sum())
-    if total == 0:
-        raise DataError("no row has both a target and a positive weight. Label at least one row.")
-    offset = None if data.offset is None else data.offset.reshape(rows, -1)
-    if offset is not None and offset.shape[1] not in (1, targets):
-        raise DataError(
-            f"offset has {offset.shape[1]} columns, but the model has {targets} outputs. Give 1 or {targets}."
-        )
-    level, unit = np.zeros(targets), 1.0
-    if spec.loss.of_residual:
-        y, offset = y if offset is None else y - offset, None
-        if intercept:
-            # Taken from an actual value first, so that a huge mean costs no digits and a constant y becomes 0.
-            origin = y[weights.argmax()]
-            y = y - origin
-            shift = (weights * y).sum(axis=0) / total
-            y, level = y - shift, origin + shift
-        unit = norm(np.sqrt(weights) * y) / (total * targets) ** 0.5 or float(np.abs(level).max()) or 1.0
-        if not 1e-140 < unit < 1e140:
-            raise DataError("the target's squares overflow or vanish (its size is beyond 1e±140). Rescale it.")
-    loss = spec.loss.bind(y, weights / total if spec.loss.reduction == "mean" else weights, offset)
-    problem = Problem(design, loss, targets, intercept, _NO_BOX, (), unit, f"the loss ({spec.loss.type_name})")
-    return problem, level, y if offset is None else y - offset, weights
-
-
-def _term_blocks(label: str, term: Term, columns: Columns) -> list[Block]:
+def _term_blocks(label: str, term: Term, columns: Columns, layout: Layout) -> list[Block]:
     try:
-        return [Block(b.function, b.operator, b.on_predictions, label) for b in term.blocks(columns)]
+        if layout.features.kernel is None:
+            blocks = term.blocks(columns)
+        else:
+            from rlsspec.problem.kernel_terms import kernel_blocks
+
+            blocks = kernel_blocks(term, columns, layout.basis)
+        return [Block(b.function, b.operator, b.on_predictions, label) for b in blocks]
     except SpecError as error:
         raise SpecError(f"{label}: {error}") from None
 
@@ -150,33 +111,38 @@ def _bounds(spec: Spec, columns: Columns) -> tuple[Array, Array] | None:
     return lower, upper
 
 
-def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
+def _layout(spec: Spec, given: Dataset, data: Dataset) -> Layout:
     model = spec.model
-    intercept, standardize = spec.intercept and model.needs_inputs, spec.standardize and model.needs_inputs
+    fills_gaps = model.needs_inputs and spec.data is not None and spec.data.missing == "mean"
+    features = Features(data.encoding, model, gap_means(data.X, data.weights) if fills_gaps else None)
+    if not model.needs_inputs:
+        return signal_layout(data, features)
+    if not isinstance(model, Kernel):
+        return linear_layout(spec, data, features)
+    from rlsspec.problem.kernel_layout import kernel_layout
+
+    return kernel_layout(spec, model, given, data, features)
+
+
+def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
+    model, given = spec.model, data
     if model.needs_inputs and data.weights is not None and not data.weights.all():
         data = data.rows(np.flatnonzero(data.weights))
     targets = code_targets(spec, data, classes)
-    fills_gaps = model.needs_inputs and spec.data is not None and spec.data.missing == "mean"
-    features = Features(data.encoding, model, gap_means(data.X, data.weights) if fills_gaps else None)
-
-    design: Design
-    mean = scale = None
-    if model.needs_inputs:
-        X = features.expand(data.X)
-        names = model.names(data.encoding.names)
-        moments = _checked_moments(X, data, names, intercept)
-        design = MatrixDesign(X, moments, standardize)
-        mean, scale = moments.mean if intercept else None, moments.spread[:, None] if standardize else None
-    else:
-        design, names = IdentityDesign(len(data.y)), DefaultNames(len(data.y))
-
-    problem, level, y, weights = _bind_loss(spec, data, targets.values, design, intercept)
-    categoricals = model.categoricals(data.encoding.categoricals)
-    columns = Columns(design.shape[1], problem.targets, names, categoricals, scale, _read_matrix, y, weights)
+    layout = _layout(spec, given, data)
+    scale, rows, is_kernel = layout.scale, layout.rows, layout.features.kernel is not None
+    fitted, y = (data, targets.values) if rows is None else (data.rows(rows), targets.values[rows])
+    problem, level, y, weights = bind_loss(spec, fitted, y, layout.design, spec.intercept and model.needs_inputs)
+    categoricals = {} if is_kernel else model.categoricals(data.encoding.categoricals)
+    columns = Columns(
+        len(layout.names), problem.targets, layout.names, categoricals, scale, _read_matrix, y, weights, layout.space
+    )
     varied = spec.auto_term or next(iter(spec.penalty), None)
     varying: list[Block] | None = None
     for label, term in spec.terms():
-        blocks = _term_blocks(label, term, columns)
+        if is_kernel and isinstance(term, Penalty) and term.lam == 0 and term is not varied:
+            continue
+        blocks = _term_blocks(label, term, columns, layout)
         if term is varied and varying is None:
             varying = blocks
         elif not isinstance(term.strength, int | float):
@@ -190,8 +156,11 @@ def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
     limits = _bounds(spec, columns)
     if limits is not None and ((whole := problem.plus(varying or ())).box.lower > whole.box.upper).any():
         raise InfeasibleError(f"{whole.box_label} are infeasible: a coefficient is held at 0. Let the bounds admit 0.")
-    units = Units(mean, scale, level, limits if standardize else None)
-    return Binding(spec, data, features, targets, columns, units, problem, varied, tuple(varying or ()))
+    units = Units(layout.mean, scale, level, None if scale is None else limits, layout.basis)
+    data = given if is_kernel else data  # binding it again must give as many coefficients
+    return Binding(
+        spec, data, layout.features, targets, columns, units, problem, varied, tuple(varying or ()), layout.details
+    )
 
 
 def _links(block: Block) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from rlsspec.data.encoding import Encoding
 from rlsspec.errors import DataError
 from rlsspec.linalg.arrays import AnyMatrix, Array
+from rlsspec.problem.expansion import Expansion
 from rlsspec.terms.model import Model
 
 
@@ -39,12 +40,19 @@ class Features:
     encoding: Encoding
     model: Model
     means: Array | None = None  # what fills empty cells, under `missing: mean`
+    kernel: Expansion | None = None
+
+    def filled(self, encoded: AnyMatrix) -> AnyMatrix:
+        return encoded if self.means is None else fill_gaps(encoded, self.means)
 
     def expand(self, encoded: AnyMatrix) -> AnyMatrix:
-        return self.model.expand(encoded if self.means is None else fill_gaps(encoded, self.means))
+        """The matrix that multiplies the coefficients."""
+        return (self.model.expand if self.kernel is None else self.kernel.columns)(self.filled(encoded))
 
     def output(self, encoded: AnyMatrix, coef: Array) -> Array:
         """model(x; w) for rows that are already encoded, and a matrix of coefficients."""
+        if self.kernel is not None:
+            return self.kernel.output(self.filled(encoded), coef)
         return self.expand(encoded) @ coef if self.model.needs_inputs else coef
 
     def encode(self, X: Any, offset: Any) -> tuple[AnyMatrix, Array | None]:

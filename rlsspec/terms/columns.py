@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rlsspec.errors import SpecError, suggestion
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, reciprocal
+
+if TYPE_CHECKING:
+    from rlsspec.terms.space import Space
 
 ABOUT_FACTORS = "Each coefficient's weight in the penalty (0 frees it): a number, a list, or a map from columns."
 
@@ -25,6 +28,12 @@ class Columns:
     read_matrix: Callable[[Any], AnyMatrix] = np.asarray
     residual_target: Array | None = None  # y less the offset, on the scale of the predictions that blocks see
     weights: Array | None = None  # the rows' sample weights, 0 where unlabelled; (1, 1) or (n, 1)
+    space: "Space | None" = None  # for a kernel model, and wherever a term uses unlabelled rows
+
+    def require_space(self) -> "Space":
+        if self.space is None:
+            raise SpecError("this penalty is a function of the model's outputs on the data. Use it in a fit.")
+        return self.space
 
     @cached_property
     def _position_by_name(self) -> dict[str, int]:

@@ -1,0 +1,1 @@
+"""Best subsets: the routes for `l0` and `cardinality`."""

@@ -13,7 +13,6 @@ from rlsspec.spec.solver_settings import SOLVER_NAMES
 _ROUTES = (
     "closed_form.solver:ClosedForm",
     "coordinate.solver:CoordinateDescent",
-    "coordinate.solver:ProximalNewton",
     "total_variation.chain:ChainDenoising",
     "total_variation.grid:GridDenoising",
     "total_variation.banded:BandedNewton",
@@ -31,6 +30,7 @@ _ROUTES = (
     "residual:BasisPursuit",
     "classical.fista:Fista",
     "conic.solver:AnyBackEnd",
+    "kernel.dual_qp:LinearDualQp",
     "conic.solver:Clarabel",
     "conic.solver:Osqp",
     "conic.solver:Ecos",

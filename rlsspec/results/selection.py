@@ -75,7 +75,8 @@ class SelectionCurve:
             GridResult(**{**result, "score": np.nan if result["score"] is None else result["score"]})
             for result in saved.get("grid", ())
         )
-        return cls(**data | {"grid": grid, "uncertified": tuple(saved.get("uncertified", ()))})
+        data.update(grid=grid, uncertified=tuple(saved.get("uncertified", ())))
+        return cls(**data)
 
     def __repr__(self) -> str:
         return (

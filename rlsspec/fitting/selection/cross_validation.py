@@ -16,7 +16,7 @@ from rlsspec.fitting.selection.from_moments import all_but, bound_to_moments, wh
 from rlsspec.fitting.selection.held_out import HeldOut, pooled
 from rlsspec.fitting.selection.metrics import Metric
 from rlsspec.fitting.selection.parallel import first_solver, run_folds, threads_for
-from rlsspec.fitting.selection.paths import batches, side_by_side, solve_candidates
+from rlsspec.fitting.selection.paths import batches, coefs_and_intercepts, solve_candidates
 from rlsspec.fitting.selection.scores import Scores, Shortfall
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.linalg.cross_moments import CrossMoments
@@ -24,6 +24,8 @@ from rlsspec.problem.binding import Binding
 from rlsspec.problem.compression import worth_compressing
 from rlsspec.solvers.driver import Outcome, Settings
 from rlsspec.terms.functions.box import ElasticBox
+from rlsspec.terms.functions.count import Count
+from rlsspec.terms.functions.quadratic import Quadratic
 
 _MOST_MOMENTS = 100_000_000  # entries, over all folds
 
@@ -63,10 +65,16 @@ def _quick_bindings(
     return lambda index: bound_to_moments(spec, data.encoding, all_but(index, parts, whole))
 
 
+def links_rows(binding: Binding) -> bool:
+    """Whether some term of a signal's spec ties one row's value to another's."""
+    return not all(
+        block.operator is None and (isinstance(block.function, ElasticBox | Quadratic | Count) or block.function.scalar)
+        for block in (*binding.fixed.blocks, *binding.varying)
+    )
+
+
 def check_gaps_can_be_filled(binding: Binding) -> None:
-    blocks = (*binding.fixed.blocks, *binding.varying)
-    separate = all(b.operator is None and (isinstance(b.function, ElasticBox) or b.function.scalar) for b in blocks)
-    if separate and not binding.spec.model.needs_inputs:
+    if not (binding.spec.model.needs_inputs or links_rows(binding)):
         raise SpecError(
             "select: a signal's rows are held out as gaps, and no penalty here links a row to its neighbours, "
             "so every value would score the same. Use `select: universal`, or bic with `sigma`."
@@ -88,7 +96,7 @@ def _held_out(whole: Binding, binding: Binding, test: Indices, outcomes: Sequenc
     offset = 0.0 if data.offset is None else data.offset[test].reshape(len(test), -1)
     parts = []
     for batch in batches(len(outcomes), max(y.size, binding.columns.count * y.shape[1])):
-        coefs, intercepts = side_by_side(outcomes[batch], binding.units)
+        coefs, intercepts = coefs_and_intercepts(outcomes[batch], binding.units)
         f = (coefs[test] if X is None else binding.features.output(X, coefs)) + intercepts
         parts.append(metric.parts(y, f.reshape(len(y), -1, y.shape[1]).transpose(1, 0, 2) + offset, weights))
     return HeldOut(float(weights.sum()), np.vstack(parts), Shortfall.of(outcomes))

@@ -13,7 +13,7 @@ from rlsspec.fitting.selection.candidates import candidates
 from rlsspec.fitting.selection.held_out import HeldOut, pooled
 from rlsspec.fitting.selection.metrics import Metric
 from rlsspec.fitting.selection.parallel import run_folds, threads_for
-from rlsspec.fitting.selection.paths import side_by_side, solve_candidates
+from rlsspec.fitting.selection.paths import coefs_and_intercepts, solve_candidates
 from rlsspec.fitting.selection.scores import Shortfall
 from rlsspec.fitting.selection.warning import warn_if_uncertified
 from rlsspec.linalg.arrays import Array, reciprocal
@@ -92,7 +92,7 @@ def cross_validate_moments(
         assert fold is not None and isinstance(spec.loss, Squared)
         outcomes = solve_candidates(fold, lambdas, settings or Settings())
         centre = test.mean_less(train.origin) - train.shift if spec.intercept else test.mean
-        squares = _mean_squares(test, centre, side_by_side(outcomes, fold.units)[0], len(lambdas))
+        squares = _mean_squares(test, centre, coefs_and_intercepts(outcomes, fold.units)[0], len(lambdas))
         return HeldOut(
             test.weight, squares * (spec.loss.multiplier if metric.name == "loss" else 1), Shortfall.of(outcomes)
         )

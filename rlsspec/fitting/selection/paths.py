@@ -25,7 +25,7 @@ def batches(count: int, entries_each: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def side_by_side(outcomes: Sequence[Outcome], units: Units) -> tuple[Array, Array]:
+def coefs_and_intercepts(outcomes: Sequence[Outcome], units: Units) -> tuple[Array, Array]:
     """Coefficients as (p, values·targets) and intercepts as (values·targets,), in the data's units."""
     pairs = [units.to_data(outcome.answer.coef, outcome.answer.intercept) for outcome in outcomes]
     return np.vstack([coef.T for coef, _ in pairs]).T, np.concatenate([intercept for _, intercept in pairs])

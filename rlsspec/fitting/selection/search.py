@@ -61,7 +61,7 @@ def _search(
             trial = _Trial(changes, score(binding))
         except OutOfTime:
             raise SolverError(
-                "select: the time limit passed before every fold and grid value was reached. Raise it, or search fewer."
+                "select: the time limit passed before a value could be chosen. Raise it, or search fewer values."
             ) from None
         except Error as error:
             if changes:

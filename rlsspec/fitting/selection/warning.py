@@ -7,7 +7,7 @@ import numpy as np
 
 from rlsspec.errors import FitWarning
 from rlsspec.fitting.selection.scores import USABLE_GAP, Scores, Shortfall
-from rlsspec.fitting.solving import _outside_the_package
+from rlsspec.fitting.solving import outside_the_package
 
 
 def warn_if_uncertified(scores: Sequence[Scores]) -> None:
@@ -22,4 +22,4 @@ def warn_if_uncertified(scores: Sequence[Scores]) -> None:
         f"select: at {np.count_nonzero(gaps)} of {len(gaps)} values a fit did not certify, and stopped at a relative "
         f"gap of up to {gaps.max():.1e}: {reason}. {effect}; `selection.uncertified` lists them."
     )
-    warnings.warn(FitWarning(message), stacklevel=_outside_the_package())
+    warnings.warn(FitWarning(message), stacklevel=outside_the_package())

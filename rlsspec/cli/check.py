@@ -11,7 +11,7 @@ from rlsspec.cli.options import Plugins, files_of
 from rlsspec.cli.output import BAD_INPUT, emit, say
 from rlsspec.cli.plugins import blame
 from rlsspec.errors import Error
-from rlsspec.report.text import visible
+from rlsspec.results.text import visible
 
 if TYPE_CHECKING:
     from rlsspec.spec.spec import Spec
@@ -67,6 +67,6 @@ def _bind(spec: "Spec") -> None:
     from rlsspec.problem.binding import bind, dataset_for
 
     data = dataset_for(spec, None, None, None, None)
-    if spec.select is not None and isinstance(spec.select.folds, str):
-        data.column(spec.select.folds)
+    for name in spec.select.columns if spec.select else ():
+        data.column(name)
     bind(spec, data)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rlsspec.cli import options
-from rlsspec.cli.output import STOPPED, check_out, emit, emit_json, say
+from rlsspec.cli import options, pictures
+from rlsspec.cli.output import STOPPED, emit, emit_json, say
 from rlsspec.cli.progress_bar import progress_bar
 
 
@@ -18,21 +18,27 @@ def command(
     tolerance: options.Tolerance = None,
     time_limit: options.TimeLimit = None,
     out: Annotated[Path | None, options.out_option("Save the fit, for `rlsspec predict`.", "MODEL")] = None,
+    plot: pictures.PlotFile = None,
+    kind: pictures.Kind = None,
+    report: pictures.ReportFile = None,
     as_json: options.Json = False,
     plugin: options.Plugins = None,
 ) -> None:
     """Solve a spec, and print its coefficients and certificate."""
     spec = options.read_spec_with_data(spec_file, data, changes, solver, tolerance, time_limit)
-    check_out(out, [spec_file, *options.files_of(spec)])
+    outputs = {"--out": out, "--plot": plot, "--report": report}
+    pictures.check_outputs(outputs, [spec_file, *options.files_of(spec)], kind)
 
-    from rlsspec.fitting.arguments import bound, settings_for
+    from rlsspec.fitting.arguments import bound, bound_to, settings_for
     from rlsspec.fitting.fit import fit_bound
     from rlsspec.report.fit_text import fit_data, fit_text
     from rlsspec.report.sizes import heading
 
     with progress_bar():
-        binding = bound(spec, None, None, None, None)
-        result = fit_bound(binding, settings_for(spec))
+        binding, settings = bound(spec, None, None, None, None), settings_for(spec)
+        result = fit_bound(binding, settings)
+        if spec.given_grid:  # what is shown is the problem at the chosen values
+            binding = bound_to(result.spec, binding.data)
     if out is not None:
         result.save(out)
     if as_json:
@@ -41,5 +47,9 @@ def command(
         emit(f"{heading(binding)}\n\n{fit_text(result)}")
     if out is not None:
         say(f"Saved the fit to {out}.")
+    if report is not None:
+        pictures.write_fit_report(result, binding, settings, spec, report)
+    if plot is not None:
+        pictures.write_fit_plot(result, binding, plot, kind)
     if result.status == "stopped":
         raise typer.Exit(STOPPED)

@@ -14,7 +14,7 @@ from typing import Any
 import typer
 
 from rlsspec.errors import Error
-from rlsspec.report.text import visible_lines
+from rlsspec.results.text import visible_lines
 
 NOT_OPTIMAL, BAD_INPUT, STOPPED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 
@@ -82,7 +82,7 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}"
 
 
-def check_out(out: Path | None, inputs: Iterable[Path | None]) -> None:
+def check_out(out: Path | None, inputs: Iterable[Path | None], option: str = "--out") -> None:
     """Refuse now, before the work, an output file that cannot be written or that is one of the inputs."""
     if out is None:
         return
@@ -92,5 +92,5 @@ def check_out(out: Path | None, inputs: Iterable[Path | None]) -> None:
     for source in filter(None, (*inputs, *LOADED)):
         with suppress(OSError):
             if out.is_file() and out.samefile(source.expanduser()):
-                raise Error(f"--out {out} is an input of this command, and would be lost. Choose another name.")
+                raise Error(f"{option} {out} is an input of this command, and would be lost. Choose another name.")
     check_writable(out)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rlsspec.cli import options
-from rlsspec.cli.output import STOPPED, check_out, emit, emit_csv, emit_json, say
+from rlsspec.cli import options, pictures
+from rlsspec.cli.output import STOPPED, emit, emit_csv, emit_json, say
 from rlsspec.cli.progress_bar import progress_bar
 
 
@@ -18,17 +18,19 @@ def command(
     tolerance: options.Tolerance = None,
     time_limit: options.TimeLimit = None,
     out: Annotated[Path | None, options.out_option("Write the coefficients at every lambda as CSV.")] = None,
+    plot: pictures.PlotFile = None,
     as_json: options.Json = False,
     plugin: options.Plugins = None,
 ) -> None:
     """Solve a spec along a grid of lambdas."""
     spec = options.read_spec_with_data(spec_file, data, changes, solver, tolerance, time_limit)
-    check_out(out, [spec_file, *options.files_of(spec)])
+    pictures.check_outputs({"--out": out, "--plot": plot}, [spec_file, *options.files_of(spec)])
 
     from rlsspec.fitting.fit import fit_path
     from rlsspec.report.fit_text import fit_data
-    from rlsspec.report.path_text import path_header, path_rows, path_text
+    from rlsspec.report.path_text import path_text
     from rlsspec.report.sizes import heading
+    from rlsspec.results.frames import path_header, path_rows
 
     with progress_bar():
         path = fit_path(spec)
@@ -40,5 +42,7 @@ def command(
         emit(f"{heading(path.binding, along_path=True)}\n\n{path_text(path)}")
     if out is not None:
         say(f"Wrote the path to {out}.")
+    if plot is not None:
+        pictures.write_path_plot(path, plot)
     if "stopped" in path.statuses:
         raise typer.Exit(STOPPED)

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any
 
 from rlsspec.progress import listening
-from rlsspec.report.text import visible
+from rlsspec.results.text import visible
 
 _PATIENCE = 1.0  # seconds
 

@@ -9,7 +9,7 @@ from rlsspec.errors import SolverError
 from rlsspec.fitting.arguments import SpecLike, bound
 from rlsspec.report.formula import objective_formula
 from rlsspec.report.sizes import Sizes, heading
-from rlsspec.report.text import facts, paragraphs, section
+from rlsspec.results.text import facts, paragraphs, section
 from rlsspec.solvers.choice import refusals, solvers_for
 
 

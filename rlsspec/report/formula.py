@@ -4,7 +4,8 @@ import math
 import re
 from typing import Any
 
-from rlsspec.report.text import facts, shown
+from rlsspec.results.summary import Facts
+from rlsspec.results.text import shown
 from rlsspec.spec.spec import Spec
 from rlsspec.terms.loss import Loss
 from rlsspec.terms.node import Named, given_fields, keys_of
@@ -18,7 +19,7 @@ _LONGEST_VALUE = 60
 def _keys_used(part: Any) -> set[str]:
     """The keys of the fields that the template names, by either spelling."""
     named = set(_FIELD.findall(_template(part)))
-    return {key for key, name in keys_of(type(part)).items() if named & {key, name}}
+    return {key for key, name in keys_of(part.__class__).items() if named & {key, name}}
 
 
 def _is_scalar(value: Any) -> bool:
@@ -43,7 +44,7 @@ def _template(part: Any) -> str:
 
 def _filled(part: Any) -> str:
     template, words = _template(part), {}
-    for key, name in keys_of(type(part)).items():
+    for key, name in keys_of(part.__class__).items():
         value = getattr(part, name)
         words[key] = words[name] = _written(key, value)
         if key in ("lower", "upper") and (value is None or (isinstance(value, float) and math.isinf(value))):
@@ -89,7 +90,7 @@ def _other_fields(part: Named) -> str | None:
     return f"{part.type_name} has {', '.join(others)}" if others else None
 
 
-def statement(spec: Spec, weighted: bool = False, offset: bool = False) -> str:
+def statement_facts(spec: Spec, weighted: bool = False, offset: bool = False) -> Facts:
     """The whole problem on a few lines. The flags say whether the data has sample weights and an offset."""
     has_inputs = spec.model.needs_inputs
     notes = [f"f = {_filled(spec.model)}" + " + intercept" * (spec.intercept and has_inputs) + " + offset" * offset]
@@ -103,4 +104,4 @@ def statement(spec: Spec, weighted: bool = False, offset: bool = False) -> str:
         "subject to": [_filled(term) for term in spec.constraints],
         "where": notes,
     }
-    return facts(("" if at else label, line) for label, lines in parts.items() for at, line in enumerate(lines))
+    return [("" if at else label, line) for label, lines in parts.items() for at, line in enumerate(lines)]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlsspec.problem.binding import Binding
-from rlsspec.report.formula import statement
-from rlsspec.report.text import counted, facts, paragraphs, visible
+from rlsspec.report.formula import statement_facts
+from rlsspec.results.text import counted, facts, paragraphs, visible
 
 
 @dataclass(frozen=True)
@@ -50,5 +50,5 @@ def heading(binding: Binding, along_path: bool = False) -> str:
     spec, data = binding.spec, binding.data
     if along_path and spec.auto_term is None:
         spec = spec.model_copy(update={"penalty": (spec.penalty[0].model_copy(update={"lam": "auto"}),)})
-    problem = statement(spec, data.weights is not None, data.offset is not None)
-    return paragraphs(spec.name and visible(spec.name), f"{problem}\n{facts([('data', Sizes.of(binding))])}")
+    problem = statement_facts(spec, data.weights is not None, data.offset is not None)
+    return paragraphs(spec.name and visible(spec.name), facts([*problem, ("data", Sizes.of(binding))]))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rlsspec.data.summary import TableSummary
-from rlsspec.report.text import counted, visible
+from rlsspec.results.text import counted, visible
 from rlsspec.spec.spec import FORMAT
 from rlsspec.spec.yaml_writer import write_yaml
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,10 +12,15 @@ from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
 from rlsspec.problem.features import Features
+from rlsspec.results.frames import fit_frame
+from rlsspec.results.markup import fit_html
 from rlsspec.results.selection import SelectionCurve
 from rlsspec.solvers.driver import Outcome, Status
 from rlsspec.solvers.referee import Step
 from rlsspec.spec.spec import Spec
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Fit:
     history: Sequence[Step] = ()
     details: Mapping[str, Any] = field(default_factory=dict)  # the solver's own findings
     selection: SelectionCurve | None = None  # how `lam`, or a `grid:`'s values, were chosen
+    scale: Array | None = None  # (p, 1) under `standardize`: the penalties saw scale·coef
 
     def decision_function(self, X: Any = None, offset: Any = None) -> Array:
         """f: the model's output, plus the intercept and the offset."""
@@ -82,6 +88,13 @@ class Fit:
 
         save_fit(self, path)
 
+    def to_frame(self) -> "DataFrame":
+        """A row for the intercept and for each name, and a column for each target or class."""
+        return fit_frame(self)
+
+    def _repr_html_(self) -> str:
+        return fit_html(self)
+
     def __repr__(self) -> str:
         return (
             f"Fit(status={self.status!r}, solver={self.solver!r}, objective={self.objective:.6g}, "
@@ -116,4 +129,5 @@ def fit_of(binding: Binding, outcome: Outcome, strength: float | None) -> Fit:
         binding.features,
         answer.history,
         answer.details,
+        scale=binding.units.scale,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +10,12 @@ from rlsspec.errors import SolverError
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
 from rlsspec.results.fit import Fit, fit_of
+from rlsspec.results.frames import path_frame
+from rlsspec.results.markup import path_html
 from rlsspec.solvers.driver import Outcome
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Path(Sequence[Fit]):
@@ -45,6 +50,10 @@ class Path(Sequence[Fit]):
         return [outcome.status for outcome in self._outcomes]
 
     @property
+    def solvers(self) -> list[str]:
+        return [outcome.answer.solver for outcome in self._outcomes]
+
+    @property
     def objectives(self) -> Array:
         return np.array([outcome.answer.verdict.objective for outcome in self._outcomes])
 
@@ -67,6 +76,13 @@ class Path(Sequence[Fit]):
         if key not in details:
             raise SolverError(f"this path has no {key}. Fit it with solver='lars'.")
         return details[key]
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each lambda: status, solver, objective, relative_gap, nonzero, intercept and the coefficients."""
+        return path_frame(self)
+
+    def _repr_html_(self) -> str:
+        return path_html(self)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{self.statuses.count(status)} {status}" for status in dict.fromkeys(self.statuses))

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import rlsspec as rs
-from rlsspec.report.formula import objective_formula, statement
+from rlsspec.report.formula import objective_formula, statement_facts
+from rlsspec.results.text import facts
 
 X, Y = [[0.0], [1.0], [2.0], [3.0]], [10.0, 12.0, 14.0, 16.0]
 
@@ -55,5 +56,6 @@ def test_formulas(keys, expected):
 
 
 def test_a_statement_leaves_out_no_field():
-    text = statement(rs.Spec(loss="squared", penalty=rs.Lasso(1, factors={"a": 0}), constraints=rs.Bounds(lower=0)))
+    spec = rs.Spec(loss="squared", penalty=rs.Lasso(1, factors={"a": 0}), constraints=rs.Bounds(lower=0))
+    text = facts(statement_facts(spec))
     assert "subject to  0 ≤ w\n" in text and "factors {'a': 0" in text

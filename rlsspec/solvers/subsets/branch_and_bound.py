@@ -13,6 +13,7 @@ from rlsspec.solvers.subsets.perspective import perspective
 from rlsspec.solvers.subsets.search import Search, run_searches
 from rlsspec.solvers.subsets.stepwise import seed
 from rlsspec.solvers.subsets.switches import why_not_subsets
+from rlsspec.solvers.subsets.threshold import threshold
 
 _FEW_SWITCHES = 32  # so few that leaps and bounds is quick whatever the data
 _HEAD_START = 10  # slices of work, before a second tree joins in
@@ -47,7 +48,7 @@ def follow(steps: Iterator[None], search: Search, referee: Referee) -> None:
         for _ in steps:
             if not search.open:
                 return
-            search.report(referee.solver)
+            search.report()
             check_clock()
             if referee.max_iterations and search.nodes >= referee.max_iterations:
                 raise OutOfTime("the limit on nodes (max_iterations) was reached")
@@ -65,4 +66,4 @@ class BranchAndBound(Solver):
         return why_not_subsets(problem)
 
     def run(self, referee: Referee) -> None:
-        run_searches(referee, [seed, partial(_prove, referee)])
+        run_searches(referee, [threshold, seed, partial(_prove, referee)])

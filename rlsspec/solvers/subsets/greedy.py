@@ -33,7 +33,7 @@ def _bound_by_full_fit(search: Search) -> None:
         for at, prices in enumerate(switches.prices):
             spare = ~switches.forced & (switches.room(at, switches.forced) > 0)[switches.layer]
             larger = full.value + prices[spare].min(initial=np.inf)
-            search.raise_bound(at, prices @ switches.forced + min(least.value, larger))
+            search.raise_bound(at, float(prices @ switches.forced) + min(least.value, larger))
 
 
 class _Greedy(Solver):
@@ -56,7 +56,7 @@ class _Greedy(Solver):
         for at in self.order(search):
             subset = self.step(Stepper(search, at), subset)
             search.keep(search.restriction.fit(search.switches.allowed(subset.on)), only=at)
-            search.report(self.name)
+            search.report()
         _bound_by_full_fit(search)
 
     @abstractmethod

@@ -1,12 +1,13 @@
 """Leaps and bounds: one tree for every price and limit, for sums of squares with no lasso and no bounds."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, column_norms, reciprocal
 from rlsspec.solvers.subsets.search import Search
-from rlsspec.solvers.subsets.squares import triangle
+from rlsspec.solvers.subsets.squares import triangle, upper_factor
 from rlsspec.solvers.subsets.subset import can_sweep
 
 _MOST_STACKED = 60_000_000  # numbers
@@ -30,11 +31,11 @@ def suits_leaps(search: Search) -> bool:
     problem = search.convex
     if not can_sweep(search) or problem.box.has_l1 or problem.box.has_bounds:
         return False
-    return np.prod(_dimensions(search), dtype=float) <= _MOST_STACKED and np.prod(problem.design.shape) <= _MOST_DENSE
+    return math.prod(_dimensions(search)) <= _MOST_STACKED and math.prod(problem.design.shape) <= _MOST_DENSE
 
 
 def _ordered_factor(search: Search) -> tuple[Array, Array, Array, Array]:
-    """The factor of unit columns with the target last, their order, and the inverse Hessian and coefficients if tall."""
+    """The factor of unit columns and the target, their order, the inverse Hessian if tall, and the coefficients."""
     factor, z = triangle(search.convex)
     matrix, z = np.kron(factor * reciprocal(column_norms(factor)), np.eye(z.shape[1])), z.ravel()
     size = matrix.shape[1]
@@ -46,7 +47,7 @@ def _ordered_factor(search: Search) -> tuple[Array, Array, Array, Array]:
         worth = coef**2 / inverse.diagonal()
     order = np.argsort(-worth, kind="stable")
     inverse = inverse[np.ix_(order, order)] if len(inverse) else inverse
-    return np.linalg.qr(np.column_stack([matrix[:, order], z]), mode="r"), order, inverse, coef[order]
+    return upper_factor(np.column_stack([matrix[:, order], z])), order, inverse, coef[order]
 
 
 def leaps(search: Search) -> Iterator[None]:

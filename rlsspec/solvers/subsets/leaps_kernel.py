@@ -67,7 +67,7 @@ def _close_up(source: Array, sink: Array, gap: int, size: int) -> None:
 
 
 @kernel
-def _remove(stack: Stack, level: int, column: int, taken: bool) -> None:
+def _remove(stack: Stack, level: int, column: int, taken: bool | np.bool_) -> None:
     factor, target, inverse, coef = stack.factor[level], stack.target[level], stack.inverse[level], stack.coef[level]
     rows, columns = stack.shape[level, 0], stack.shape[level, 1]
     if len(inverse):
@@ -101,7 +101,7 @@ def _remove(stack: Stack, level: int, column: int, taken: bool) -> None:
 
 
 @kernel
-def decide(stack: Stack, level: int, group: int, taken: bool) -> bool:
+def decide(stack: Stack, level: int, group: int, taken: bool | np.bool_) -> bool:
     """Take a group in or leave it out, in place. Returns whether any of its columns added to the span."""
     spans = False
     for column in range(stack.shape[level, 1] - 1, -1, -1):
@@ -111,7 +111,7 @@ def decide(stack: Stack, level: int, group: int, taken: bool) -> bool:
                 length += stack.factor[level, i, column] ** 2
             useful = taken and length > _DEPENDENT**2
             _remove(stack, level, column, useful)
-            spans |= useful
+            spans |= bool(useful)
     return spans
 
 
@@ -211,7 +211,7 @@ def explore(stack: Stack, goals: Goals, level: int, work: float) -> tuple[int, i
         work -= 8 * rows * columns
         group = stack.chosen[level] = stack.groups[level, column]
         _copy_down(stack, level)
-        decide(stack, level, group, np.bool_(False))
+        decide(stack, level, group, np.bool_(False))  # numba would compile it once more for each literal
         if decide(stack, level + 1, group, np.bool_(True)):
             for goal in range(count):
                 stack.paid[level + 1, goal] = stack.paid[level, goal] + goals.prices[goal, group]

@@ -114,7 +114,7 @@ def mixed_integer_program(problem: Problem) -> "MixedProgram":
     """The problem for `to_cvxpy`. Raises where no valid big-M exists."""
     from rlsspec.solvers.subsets.program import MixedProgram
 
-    search = Search([problem], Scip.default_tolerance)
+    search = Search([problem], Scip.default_tolerance, MixedInteger.name)
     seed(search)
     program = MixedProgram(search, 0, search.convex)
     if len(program.unlimited):

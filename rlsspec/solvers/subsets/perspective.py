@@ -86,7 +86,7 @@ def _tree(
         unsearched = np.inf if ending == k.FINISHED else tree.waiting[:level].min(initial=tree.bounds[level])
         search.raise_bound(at, min(tree.marks[k.FLOOR], unsearched))
         if ending == k.NEEDS_ROWS:
-            if (active := np.count_nonzero(tree.w)) + _ROWS_A_FETCH > squares.capacity < size:
+            if (active := int(np.count_nonzero(tree.w))) + _ROWS_A_FETCH > squares.capacity < size:
                 return
             urge = problem.box.pull(tree.w.reshape(problem.coef_shape), -tree.v.reshape(problem.coef_shape)).ravel()
             _fetch(search, tree.w, np.where(tree.state == k.OUT, -1.0, urge * reciprocal(np.sqrt(diagonal))), active)

@@ -19,6 +19,7 @@ from rlsspec.linalg.jit import kernel
 FREE, IN, OUT, ALWAYS = 0, 1, 2, 3
 PAUSED, FINISHED, NEEDS_ROWS = 0, 1, 2
 CUTOFF, FLOOR, TOLL, IMPROVED = 0, 1, 2, 3  # places in `Tree.marks`
+_NONE_FREE, _ALL_DECIDED = -1, -2
 _ROUND_OFF = 4e-15
 _NODE_ROUNDS, _LEAF_ROUNDS = 60, 3000
 _NODE_TOLLS, _ROOT_TOLLS = 8, 60
@@ -55,7 +56,7 @@ class Tree(NamedTuple):
 
 @kernel
 def _shape_envelope(model: Model, state: Array, toll: float, ends: Array) -> None:
-    """Each entry's penalty is straight from 0 to a knee on either side. The rows are knee and slope, up and then down."""
+    """Each entry's penalty is straight from 0 to a knee on either side. Rows: knee and slope up, then down."""
     for j in range(len(state)):
         price = model.prices[j] + toll if state[j] == FREE else 0.0
         reach = math.sqrt(2 * price / model.l2[j]) if price > 0 else 0.0
@@ -164,7 +165,7 @@ def _relax(
     for attempt in range(_NODE_TOLLS if level else _ROOT_TOLLS):
         _shape_envelope(model, tree.state, toll, ends)
         for _ in range(_NODE_ROUNDS if free else _LEAF_ROUNDS):
-            first, _lacking = _sweep(model, tree, rows, slots, ends)
+            first = _sweep(model, tree, rows, slots, ends)[0]
             moved, lacking = _sweep(model, tree, rows, slots, ends)
             dual, error, relaxed, share = _assess(model, tree, ends, toll, room, surplus)
             work += size * (first + moved + 40.0)
@@ -192,8 +193,11 @@ def _relax(
 
 @kernel
 def _fix_and_choose(model: Model, tree: Tree, level: int, dual: float, error: float, surplus: Array) -> int:
-    """Decide the entries whose other side is closed by this dual. Returns one to branch on, −1 if none was free."""
-    chosen, most, room = -1, -np.inf, model.limit
+    """Decide the entries whose other side is closed by this dual. Returns one to branch on.
+
+    That is _NONE_FREE at a leaf, and _ALL_DECIDED if this has made the node one.
+    """
+    chosen, most, room = _NONE_FREE, -np.inf, model.limit
     for j in range(len(surplus)):
         room -= tree.state[j] == IN
     for j in range(len(surplus)):
@@ -204,7 +208,7 @@ def _fix_and_choose(model: Model, tree: Tree, level: int, dual: float, error: fl
             tree.marks[FLOOR] = min(tree.marks[FLOOR], other_side)
             tree.state[j], tree.decided_at[j] = IN if surplus[j] > 0 else OUT, level
             room -= surplus[j] > 0
-            chosen = -2 if chosen == -1 else chosen
+            chosen = _ALL_DECIDED if chosen == _NONE_FREE else chosen
         else:
             weight = tree.w[j] ** 2 * (model.diagonal[j] + model.l2[j]) if tree.w[j] != 0 else min(surplus[j], 0.0)
             if weight > most or chosen < 0:
@@ -226,8 +230,9 @@ def explore(model: Model, tree: Tree, rows: Array, slots: Array, level: int, wor
             if lacking:
                 return NEEDS_ROWS, level, nodes
             nodes, work = nodes + 1, work - spent
-            j = -1 if dual + error >= marks[CUTOFF] else _fix_and_choose(model, tree, level, dual, error, surplus)
-            if j == -2:  # all were decided, so this node is now a leaf
+            closed = dual + error >= marks[CUTOFF]
+            j = _NONE_FREE if closed else _fix_and_choose(model, tree, level, dual, error, surplus)
+            if j == _ALL_DECIDED:
                 continue
             if j >= 0:
                 tree.branch[level], tree.tolls[level] = j, marks[TOLL]

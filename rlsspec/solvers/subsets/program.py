@@ -24,7 +24,7 @@ class MixedProgram:
 
     def __init__(self, search: Search, at: int, convex: Problem, boolean: bool = True) -> None:
         switches, box = search.switches, convex.box
-        counted = (switches.labels >= 0).any(axis=0)
+        counted = np.asarray((switches.labels >= 0).any(axis=0))
         budget = float(search.values[at] - switches.prices[at] @ switches.forced)
         lower, upper = level_set_range(convex, budget, counted)
         self.unlimited = np.flatnonzero(counted & ~np.isfinite(upper - lower))

@@ -11,6 +11,7 @@ from rlsspec.clock import check_clock, unlimited
 from rlsspec.errors import InfeasibleError, NoMinimiserError, SolverError
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.matrix_design import MatrixDesign
+from rlsspec.linalg.moments import Moments
 from rlsspec.problem.problem import Family, Problem
 from rlsspec.progress import listening
 from rlsspec.solvers.driver import Settings, solve
@@ -85,7 +86,9 @@ class Restriction:
         kept = np.arange(len(coef))
         if all(block.on_predictions for block in problem.blocks) and not problem.design.is_sparse:
             kept = np.flatnonzero(allowed.any(axis=1)) if allowed.any() else kept[:1]
-            problem = replace(problem, design=MatrixDesign(problem.design.columns(kept)), box=box.rows(kept))
+            design = problem.design
+            moments = Moments(np.zeros(len(kept)), design.norms[kept] / design.shape[0] ** 0.5, kept[:0])
+            problem = replace(problem, design=MatrixDesign(design.columns(kept), moments), box=box.rows(kept))
         problem = pinned(problem, allowed[kept])
         try:
             with listening(None):

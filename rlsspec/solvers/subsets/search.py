@@ -22,8 +22,8 @@ _EXACT_FIT = 1e-24  # of the loss at 0: what round-off leaves of an objective th
 
 
 class Search:
-    def __init__(self, problems: Sequence[Problem], tolerance: float) -> None:
-        self.problems, self.tolerance = problems, tolerance
+    def __init__(self, problems: Sequence[Problem], tolerance: float, solver: str) -> None:
+        self.problems, self.tolerance, self.solver = problems, tolerance, solver
         self.convex, self.switches = without_counts(problems[0]), Switches(problems)
         self.restriction = Restriction(self.convex, tolerance)
         self.fits: list[Refit | None] = [None] * len(problems)
@@ -70,12 +70,12 @@ class Search:
         if bound > self.bounds[at]:
             self.bounds[at] = bound
 
-    def report(self, solver: str) -> None:
+    def report(self) -> None:
         if unsettled := self.open:
             value, bound = float(self.values[unsettled[0]]), float(self.bounds[unsettled[0]])
             gap = (value - bound) / abs(value) if 0 < abs(value) < math.inf else math.inf
             remark = f"best {value:.6g}, gap {gap:.1e}" + f", {self.nodes:,} nodes" * bool(self.nodes)
-            report_progress(solver, len(self.problems) - len(unsettled), len(self.problems), remark)
+            report_progress(self.solver, len(self.problems) - len(unsettled), len(self.problems), remark)
 
     def candidate(self, at: int, converged: bool) -> Candidate:
         fit, problem, value = self.fits[at], self.problems[at], float(self.bounds[at])
@@ -92,7 +92,7 @@ def run_searches(referee: Referee, stages: Sequence[Callable[[Search], None]], h
     pending = referee.pending
     shared = all(isinstance(block.function, Count) for block in referee.family.varying)
     batches = [pending] if shared else [[index] for index in pending]
-    searches = [Search([referee.problem(i) for i in batch], referee.tolerance) for batch in batches]
+    searches = [Search([referee.problem(i) for i in batch], referee.tolerance, referee.solver) for batch in batches]
     by_default, finished = math.isinf(seconds_left()) and not heuristic, set()
     try:
         with limited_to(DEFAULT_SECONDS if by_default else None):

@@ -19,8 +19,12 @@ def by_entry(problem: Problem, values: Array) -> Array:
     return np.broadcast_to(values, problem.coef_shape).astype(float).ravel()
 
 
+def upper_factor(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def triangle(problem: Problem, picked: Indices | None = None) -> tuple[Array, Array]:
-    """R and z with ‖Rw − z‖²/2 equal to the loss, the blocks and the ridge, on the picked columns. It never squares X."""
+    """R and z with ‖Rw − z‖²/2 equal to the loss, the blocks and the ridge, on the picked columns."""
     loss, targets = squared_loss(problem), problem.targets
     parts = [(problem.design.columns(picked), loss), *quadratic_blocks(problem, picked)]
     stack = [
@@ -30,7 +34,7 @@ def triangle(problem: Problem, picked: Indices | None = None) -> tuple[Array, Ar
     if problem.box.has_l2:
         ridge = np.broadcast_to(problem.box.l2[:, 0], problem.coef_shape[0])[slice(None) if picked is None else picked]
         stack.append((np.sqrt(ridge)[:, None] * np.eye(len(ridge), len(ridge) + targets))[ridge > 0])
-    factor = np.linalg.qr(np.vstack(stack), mode="r")
+    factor = upper_factor(np.vstack(stack))
     return factor[:, :-targets], factor[:, -targets:]
 
 

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import Array
 from rlsspec.solvers.subsets.search import Search
 from rlsspec.solvers.subsets.subset import Refitted, Subset, Swept, can_sweep
 
 _PROGRESS = 1e-11  # of the loss at 0: a smaller gain is round-off
 _MOST_SWAPS = 50
+_SWAPPING_SHARE = 0.2  # of the time, so that a long path leaves some for its proofs
 
 
 class Stepper:
@@ -73,12 +75,17 @@ def sparsest_first(search: Search) -> list[int]:
 
 def seed(search: Search) -> None:
     """Give each problem an incumbent, by forward selection with swaps. Each starts from the one before."""
+    if not search.open:
+        return
     forced, sweeps = search.switches.forced, can_sweep(search)
     search.keep(search.restriction.at(search.convex.start(), np.zeros(search.convex.targets)))
-    subset = Swept(search, forced) if sweeps else Refitted(search, forced, hasty=True)
+    swaps_until = (1 - _SWAPPING_SHARE) * seconds_left()
+    subset: Subset = Swept(search, forced) if sweeps else Refitted(search, forced, hasty=True)
     for at in sparsest_first(search):
         stepper = Stepper(search, at)
         subset = stepper.forward(subset)
         search.offer(subset.on)
-        subset = stepper.swapped(subset)
-        search.offer(subset.on)
+        if seconds_left() >= swaps_until:
+            subset = stepper.swapped(subset)
+            search.offer(subset.on)
+        search.report()

@@ -43,7 +43,7 @@ class Refitted(Subset):
         values, switches = np.full(len(wanted), np.inf), np.flatnonzero(wanted)
         if self._hasty and len(switches) > _SHORTLIST:
             switches = switches[np.argsort(-self._promise()[switches], kind="stable")[:_SHORTLIST]]
-        values[switches] = [self.toggled(switch).value for switch in switches]
+        values[switches] = [self.toggled(int(switch)).value for switch in switches]
         return values
 
     def _promise(self) -> Array:

@@ -1,0 +1,88 @@
+"""Solving (S·K + ridge)·w = g by a dense factorisation. `KernelSystem` refines the answers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rlsspec.linalg.arrays import Array
+from rlsspec.linalg.kernel_design import KernelDesign, cache_bytes
+from rlsspec.solvers.kernel.curvature import Curvature
+
+Inverse = Callable[[Array], Array]
+
+_SINGLE_CONDITION = 3e5  # up to this, each pass with a single precision factor gains two digits or more
+_SINGLE_FROM = 800  # rows
+_ENTRIES_A_RUN = 200_000
+
+
+def _is_single(design: KernelDesign, curvature: Curvature, ridge: float) -> bool:
+    trace = float(curvature.rows[:, 0] @ design.diagonal)
+    return len(curvature.active) >= _SINGLE_FROM and trace <= _SINGLE_CONDITION * ridge
+
+
+def direct_flops(design: KernelDesign, curvature: Curvature, ridge: float, columns: int) -> float:
+    """Infinite if there is no such method, or no room for it."""
+    size = design.size if curvature.graphs else len(curvature.active)
+    if curvature.linked > 1 or 8 * size**2 > cache_bytes():
+        return np.inf
+    factoring = 2 / 3 if curvature.graphs else 1 / 6 if _is_single(design, curvature, ridge) else 1 / 3
+    return size**2 * (factoring * size + 100 + 6 * columns)
+
+
+def direct_inverse(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse | None:
+    """None if round-off swamps the ridge."""
+    return (_by_lu if curvature.graphs else _by_cholesky)(design, curvature, ridge)
+
+
+def _by_lu(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse | None:
+    from scipy.linalg import lapack
+
+    system = np.empty(design.shape, order="F")
+    for start in range(0, design.size, 64):
+        run = slice(start, start + 64)
+        system[:, run] = curvature.apply(np.ascontiguousarray(design.block(run).T))
+    system[np.diag_indices(design.size)] += ridge
+    factor, pivots, failed = lapack.dgetrf(system, overwrite_a=True)
+    return None if failed else lambda g: lapack.dgetrs(factor, pivots, g)[0]
+
+
+def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse | None:
+    """With S = RᵀR on the rows that have curvature, the system is RKRᵀ + ridge. An intercept centres K."""
+    from scipy.linalg import lapack
+
+    active = np.flatnonzero(curvature.rows[:, 0] * design.diagonal.max() > 1e-12 * ridge)
+    if not (size := len(active)):
+        return lambda g: g / ridge
+    weights = curvature.rows[active]
+    roots, shares, whole = np.sqrt(weights / ridge), weights / weights.sum(), size == design.size
+    means = np.zeros((size, 1))
+    if curvature.intercept:
+        spread = np.zeros((design.size, 1))
+        spread[active] = shares
+        means = design.multiply(spread)[active]
+        means -= np.vdot(shares, means) / 2
+    system = np.zeros((size, size), np.float32 if _is_single(design, curvature, ridge) else float)
+    step = max(16, _ENTRIES_A_RUN // size)
+    for start in range(0, size, step):
+        run, left = slice(start, start + step), slice(start + step)
+        block = design.block(run, left) if whole else design.block(active[run], active[left])
+        if curvature.intercept:
+            block = block - means[run] - means[left].T
+        np.multiply(block * roots[run], roots[left].T, out=system[run, left], casting="same_kind")
+    system.flat[:: size + 1] += 1
+    factorise, solve = lapack.get_lapack_funcs(("potrf", "potrs"), (system,))
+    factor, failed = factorise(system.T, overwrite_a=True, clean=False)
+
+    def inverse(g: Array) -> Array:
+        w = g / ridge
+        w[active] = shares * w[active].sum(axis=0) * curvature.intercept  # all that lies outside the range of S
+        target = (g[active] / ridge - w[active]) / roots
+        if w.any():
+            image = design.multiply(w)[active]
+            target -= roots * (image - shares.T @ image * curvature.intercept)
+        unit = np.abs(target).max(axis=0) + 1e-300  # single precision has a narrow range
+        step = roots * unit * solve(factor, (target / unit).astype(factor.dtype))[0]
+        w[active] += step - shares * step.sum(axis=0) * curvature.intercept
+        return w
+
+    return None if failed else inverse

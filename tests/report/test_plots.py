@@ -129,6 +129,31 @@ def test_each_region_has_the_colour_of_the_class_predicted_there(classes):
         assert (inside == (fit.predict(frame) == position)).mean() > 0.95
 
 
+def test_a_kernel_boundary_lies_where_f_is_zero_and_shows_unlabelled_rows():
+    pair, labels = X[:, [0, 2]], np.where(np.arange(60) < 20, X[:, 0] > 0, np.nan)
+    penalties = [rs.Ridge(0.01), {"type": "laplacian", "lambda": 1}]
+    spec = rs.Spec("squared", penalties, model={"type": "kernel", "kernel": "gaussian"}, task="classification")
+    fit = rs.fit(spec, pair, labels)
+    figure = plots.plot(fit, pair, labels)
+    assert keyed(figure)[-1] == "unlabelled"
+    np.testing.assert_array_equal(figure.axes[0].lines[-1].get_xydata(), pair[20:])
+    edge = next(lines for lines in figure.axes[0].collections if not lines.filled).get_paths()[0].vertices
+    assert abs(fit.decision_function(edge)).max() < 1e-2
+
+
+def test_a_path_in_k_runs_from_few_columns_to_many():
+    path = rs.fit_path(rs.Spec("squared", constraints={"type": "cardinality", "k": "auto"}), X, Y)
+    (ax,) = plots.plot(path).axes
+    assert ax.get_xlabel() == path.to_frame().index.name == "k" and not ax.xaxis_inverted()
+
+
+def test_a_signals_path_is_drawn_as_signals():
+    path = rs.fit_path(rs.Spec("half_squared", rs.TV("auto"), model="signal"), None, Y, lambdas=[0.1, 0.01])
+    figure = plots.plot(path)
+    assert keyed(figure) == ["data", "lambda 0.1", "lambda 0.01"]
+    np.testing.assert_array_equal([line.get_ydata() for line in figure.axes[0].lines], [Y, *path.coefs])
+
+
 def test_predictions_use_the_fits_own_levels_and_the_offset():
     frame = pd.DataFrame({"x": X[:, 0], "town": np.array(["a", "b", "c"])[np.arange(60) % 3]})
     counts, offset = np.arange(60) % 5, X[:, 2]

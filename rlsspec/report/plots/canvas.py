@@ -83,6 +83,8 @@ def legend(ax: Axes, entries: list[tuple[str, Any]]) -> None:
     box = ax.legend(handles, ["."] * len(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **PLAIN)
+    for line in box.get_lines():  # the dots of a crowded picture are too small to see alone
+        line.set_markersize(max(line.get_markersize(), 5))
 
 
 def whole_ticks(axis: Any) -> None:

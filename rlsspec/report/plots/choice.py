@@ -7,7 +7,7 @@ from rlsspec.errors import suggestion
 from rlsspec.report.plots.canvas import Axes, Figure, PlotError, require_matplotlib
 from rlsspec.report.plots.coefficients import plot_coefficients
 from rlsspec.report.plots.convergence import plot_convergence
-from rlsspec.report.plots.observed import Observed, observed
+from rlsspec.report.plots.observed import Observed, has_data_file, observed
 from rlsspec.report.plots.paths import plot_path
 from rlsspec.report.plots.predictions import draw_boundary, draw_predictions, numeric_features
 from rlsspec.report.plots.selection import has_curve, plot_selection
@@ -64,8 +64,7 @@ def plot(
     require_matplotlib()
     if isinstance(result, Fit):
         if kind is None:
-            source = result.spec.data
-            kind = kinds_for(result, X is not None or (source is not None and source.path is not None))[0]
+            kind = kinds_for(result, X is not None or has_data_file(result))[0]
         check_kind(kind)
         return draw(result, kind, observed(result, X, y, offset) if kind in _WITH_DATA else None, ax)
     fits = list(result.values()) if isinstance(result, Mapping) else result

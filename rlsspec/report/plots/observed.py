@@ -44,10 +44,16 @@ def _encoded(fit: Fit, data: Dataset) -> AnyMatrix:
     return encoding.transform(table, data.offset)[0]
 
 
+def has_data_file(fit: Fit) -> bool:
+    """A saved fit may have travelled without the file that its spec names."""
+    source = fit.spec.data
+    return source is not None and source.file is not None and source.file.is_file()
+
+
 def observed(fit: Fit, X: Any, y: Any, offset: Any) -> Observed | None:
     """The given rows, or else the spec's; None if there are neither."""
     spec = fit.spec
-    if X is None and y is None and (spec.data is None or spec.data.path is None):
+    if X is None and y is None and not has_data_file(fit):
         return None
     needs_X = spec.model.needs_inputs
     data = load_dataset(spec.data, X, y, None, offset, labels=spec.classifies, unlabelled=True, needs_X=needs_X)

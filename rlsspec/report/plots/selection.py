@@ -22,6 +22,15 @@ def has_curve(fit: Fit) -> bool:
     return fit.selection is not None and np.isfinite(fit.selection.scores).sum() > 1
 
 
+def _logarithmic_scores(ax: Axes, ratio: float) -> None:
+    from matplotlib.ticker import LogLocator
+
+    ax.set_yscale("log")
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 1000 else (1,)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.tick_params(axis="y", which="minor", labelleft=False)
+
+
 def plot_selection(fit: Fit, ax: Axes | None = None) -> Figure:
     """The score at each lambda or k, its standard error, and the value that each rule takes."""
     if (curve := fit.selection) is None or not has_curve(fit):
@@ -45,6 +54,8 @@ def plot_selection(fit: Fit, ax: Axes | None = None) -> Figure:
         ax.axhline(limit, color=colour(2), ls=":", lw=0.9)
     if doubtful := list(curve.uncertified):
         entries.append(("stopped short", ax.plot(x[doubtful], scores[doubtful], "kx")[0]))
+    if np.nanmax(scores) > 5 * np.nanmin(scores) > 0:  # or the part near the best score would look flat
+        _logarithmic_scores(ax, np.nanmax(scores) / np.nanmin(scores))
     strength_axis(ax, x, name)
     legend(ax, entries)
     title = f"Choice of {name} by {curve.method}" + ", at the grid's best values" * bool(curve.grid)

@@ -7,6 +7,17 @@ from contextvars import ContextVar
 from time import monotonic
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+_excused = 0.0
+
+
+def _now() -> float:
+    return monotonic() - _excused
+
+
+def excuse(seconds: float) -> None:
+    """Give back time that went on compiling, which holds up every thread and says nothing of the problem."""
+    global _excused
+    _excused += seconds
 
 
 class OutOfTime(Exception):
@@ -15,7 +26,7 @@ class OutOfTime(Exception):
 
 @contextmanager
 def limited_to(seconds: float | None) -> Iterator[None]:
-    token = _deadline.set(_deadline.get() if seconds is None else min(_deadline.get(), monotonic() + seconds))
+    token = _deadline.set(_deadline.get() if seconds is None else min(_deadline.get(), _now() + seconds))
     try:
         yield
     finally:
@@ -33,7 +44,7 @@ def unlimited() -> Iterator[None]:
 
 
 def seconds_left() -> float:
-    return _deadline.get() - monotonic()
+    return _deadline.get() - _now()
 
 
 def check_clock() -> None:

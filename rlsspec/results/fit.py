@@ -96,9 +96,11 @@ class Fit:
         return fit_html(self)
 
     def __repr__(self) -> str:
+        approximation = f", approximation={self.details['approximation']!r}" if "approximation" in self.details else ""
         return (
             f"Fit(status={self.status!r}, solver={self.solver!r}, objective={self.objective:.6g}, "
-            f"relative_gap={self.certificate.relative_gap:.1e}, nonzero={np.count_nonzero(self.coef)}/{self.coef.size})"
+            f"relative_gap={self.certificate.relative_gap:.1e}, "
+            f"nonzero={np.count_nonzero(self.coef)}/{self.coef.size}{approximation})"
         )
 
 
@@ -128,6 +130,6 @@ def fit_of(binding: Binding, outcome: Outcome, strength: float | None) -> Fit:
         targets.classes,
         binding.features,
         answer.history,
-        answer.details,
+        {**binding.details, **answer.details} if binding.details else answer.details,
         scale=binding.units.scale,
     )

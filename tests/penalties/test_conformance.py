@@ -102,7 +102,9 @@ def cases(terms):
     return pytest.mark.parametrize("term", terms, ids=lambda term: term.type_name)
 
 
-EVERY_TERM = cases([*map(example, BUILT_IN.values()), *(term for term, _ in FORMULAS)])
+# The graph penalties have no blocks without data; tests/kernels covers them.
+DATA_FREE = [part for part in BUILT_IN.values() if not getattr(part, "uses_unlabelled_rows", False)]
+EVERY_TERM = cases([*map(example, DATA_FREE), *(term for term, _ in FORMULAS)])
 TARGETS = pytest.mark.parametrize("targets", [1, 3])
 
 

@@ -15,8 +15,9 @@ from rlsspec.fitting.selection.folds import Fold
 from rlsspec.fitting.selection.from_moments import all_but, bound_to_moments, why_moments_fall_short
 from rlsspec.fitting.selection.held_out import HeldOut, pooled
 from rlsspec.fitting.selection.metrics import Metric
-from rlsspec.fitting.selection.parallel import first_solver, run_folds, threads_for
+from rlsspec.fitting.selection.parallel import first_solver, on_threads, run_folds, threads_for
 from rlsspec.fitting.selection.paths import batches, coefs_and_intercepts, solve_candidates
+from rlsspec.fitting.selection.rows import data_in_use
 from rlsspec.fitting.selection.scores import Scores, Shortfall
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.linalg.cross_moments import CrossMoments
@@ -33,6 +34,7 @@ _MOST_MOMENTS = 100_000_000  # entries, over all folds
 def cross_validate(binding: Binding, folds: Sequence[Fold], lambdas: Array, settings: Settings) -> Scores:
     metric = Metric.of(binding.spec)
     check_gaps_can_be_filled(binding)
+    binding = replace(binding, data=data_in_use(binding))
     quick_binding = _quick_bindings(binding, folds, lambdas, settings)
 
     def score(index: int) -> HeldOut:
@@ -60,7 +62,11 @@ def _quick_bindings(
     ):
         return lambda _: None
     y = binding.targets.values if data.offset is None else binding.targets.values - data.offset.reshape(len(data.y), -1)
-    parts = [CrossMoments.of(take_rows(data.X, f.test), y[f.test], take_rows(data.weights, f.test)) for f in folds]
+
+    def moments(rows: Indices) -> CrossMoments:
+        return CrossMoments.of(take_rows(data.X, rows), y[rows], take_rows(data.weights, rows))
+
+    parts = on_threads([partial(moments, fold.test) for fold in folds], threads_for(binding, lambdas, settings))
     whole = CrossMoments.merged(parts)
     return lambda index: bound_to_moments(spec, data.encoding, all_but(index, parts, whole))
 

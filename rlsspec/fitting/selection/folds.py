@@ -8,6 +8,7 @@ import numpy as np
 
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import DataError
+from rlsspec.fitting.selection.rows import scored_rows
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.spec.selection import Selection
 
@@ -22,12 +23,6 @@ class Fold:
         flags = np.ones(rows, dtype=bool)
         flags[self.test] = flags[self.later] = False
         return flags
-
-
-def scored_rows(data: Dataset) -> Indices:
-    """The rows with a target and a positive weight."""
-    flags = np.ones(len(data.y), dtype=bool) if data.labelled is None else data.labelled
-    return np.flatnonzero(flags if data.weights is None else flags & (data.weights > 0))
 
 
 def make_folds(select: Selection, data: Dataset, classes: Array | None) -> list[Fold]:

@@ -16,9 +16,10 @@ from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.count import Count
 from rlsspec.terms.functions.folded_concave import FoldedConcave
-from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.function import Block, Function
 from rlsspec.terms.functions.group_norm import GroupNorm
 from rlsspec.terms.functions.quadratic import Quadratic
+from rlsspec.terms.functions.softmax import Softmax, softmax
 
 _KNOWN = (ElasticBox, Quadratic, GroupNorm, Count, FoldedConcave)
 _AT_KINK = 1e-9  # relative to the terms that an operator adds up
@@ -28,7 +29,7 @@ _LARGEST_FACE = 4000
 
 def why_freedom_is_unknown(problem: Problem) -> str | None:
     if problem.design.is_kernel:
-        return "a kernel model, except under a squared loss and ridge"
+        return "a kernel model, except under a squared loss"
     for block in problem.blocks:
         function = block.function
         if block.on_predictions or not isinstance(function, _KNOWN) or getattr(function, "each_target", False):
@@ -83,8 +84,6 @@ class Freedom:
         return _trace(hessian, total) + (targets * problem.intercept if isinstance(problem.loss, Quadratic) else 0)
 
     def _loss_hessian(self, problem: Problem, coef: Array, intercept: Array, face: AnyMatrix) -> Array:
-        from scipy import sparse
-
         targets, design, loss = problem.targets, self._design, problem.loss
         if design.is_identity:
             return dense(face.T @ loss.hessian(coef) @ face)
@@ -96,7 +95,19 @@ class Freedom:
         outputs = np.kron(design.columns(columns), np.eye(targets)) @ face
         if problem.intercept and not isinstance(loss, Quadratic):
             outputs = np.hstack([dense(outputs), np.tile(np.eye(targets), (design.shape[0], 1))])
-        return dense(outputs.T @ (sparse.csr_array(loss.hessian(design.apply(coef) + intercept)) @ outputs))
+        return dense(outputs.T @ (_in_predictions(loss, design.apply(coef) + intercept) @ outputs))
+
+
+def _in_predictions(loss: Function, f: Array) -> AnyMatrix:
+    """The loss's Hessian. That of a softmax is only a bound, so the true one is worked out here."""
+    from scipy import sparse
+
+    if not isinstance(loss, Softmax):
+        return loss.hessian(f)
+    shares = softmax(f if loss.offset is None else f + loss.offset)
+    starts = np.arange(0, f.size + 1, f.shape[1])
+    by_row = sparse.csr_array(((np.sqrt(loss.weights) * shares).ravel(), np.arange(f.size), starts))
+    return sparse.diags_array((loss.weights * shares).ravel()) - by_row.T @ by_row
 
 
 def _check_size(size: int) -> None:

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from rlsspec.clock import check_clock
 from rlsspec.errors import SpecError
-from rlsspec.fitting.selection.folds import scored_rows
 from rlsspec.fitting.selection.freedom import Freedom, why_freedom_is_unknown
 from rlsspec.fitting.selection.paths import batches, solve_candidates
+from rlsspec.fitting.selection.rows import scored_rows
 from rlsspec.fitting.selection.scores import USABLE_GAP, Scores, Shortfall
 from rlsspec.fitting.selection.smoother import smoother_of, why_not_a_smoother
 from rlsspec.linalg.arrays import Array, side_by_side
@@ -54,18 +55,19 @@ def information(binding: Binding, lambdas: Array, settings: Settings, method: st
         outcome_at=None if outcomes is None else outcomes.__getitem__,
     )
     if gaussian and sigma is None and scores.usable:
-        _check_not_saturated(binding, method, freedom[scores.best] / problem.targets, rows)
+        return replace(scores, refusal=_why_saturated(binding, method, freedom[scores.best] / problem.targets, rows))
     return scores
 
 
-def _check_not_saturated(binding: Binding, method: str, freedom: float, rows: int) -> None:
+def _why_saturated(binding: Binding, method: str, freedom: float, rows: int) -> str | None:
     """n·log(mean r²) falls without limit on the way to an exact fit, however little that fit predicts."""
-    can_interpolate = binding.columns.count + binding.fixed.intercept >= rows
-    if freedom > (rows / 2 if can_interpolate else max(rows - 2, rows / 2)):
-        raise SpecError(
-            f"select: {method} would choose a nearly saturated fit, with {freedom:.4g} degrees of freedom for "
-            f"{rows:,} rows, whose residuals say nothing of the noise. Give `select.sigma`, or use cv."
-        )
+    can_interpolate = binding.fixed.coef_shape[0] + binding.fixed.intercept >= rows
+    if freedom <= (rows / 2 if can_interpolate else max(rows - 2, rows / 2)):
+        return None
+    return (
+        f"select: {method} would choose a nearly saturated fit, with {freedom:.4g} degrees of freedom for "
+        f"{rows:,} rows, whose residuals say nothing of the noise. Give `select.sigma`, or use cv."
+    )
 
 
 def _misfits(binding: Binding, outcomes: Sequence[Outcome]) -> Array:

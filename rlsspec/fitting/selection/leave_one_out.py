@@ -7,6 +7,7 @@ from rlsspec.fitting.selection.cross_validation import check_gaps_can_be_filled
 from rlsspec.fitting.selection.held_out import mean_and_error
 from rlsspec.fitting.selection.metrics import Metric
 from rlsspec.fitting.selection.paths import batches
+from rlsspec.fitting.selection.rows import data_in_use, scored_rows
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.fitting.selection.smoother import Smoother, smoother_of, why_not_a_smoother
 from rlsspec.linalg.arrays import Array
@@ -24,20 +25,21 @@ def leave_one_out(binding: Binding, lambdas: Array, settings: Settings) -> Score
     metric = Metric.of(binding.spec)
     check_gaps_can_be_filled(binding)
     smoother = checked_smoother(binding, "loo", lambdas.min())
-    rows, weights = smoother.rows, smoother.root[:, 0] ** 2
+    data = data_in_use(binding)
+    rows, weights = scored_rows(data), smoother.root[:, 0] ** 2
     y, values, errors = binding.targets.values[rows], [], []
     for batch in batches(len(lambdas), y.size):
         residuals = smoother.spectrum.left_out_residuals(lambdas[batch])[:, : len(rows)] / smoother.root
         if (unknown := np.isnan(residuals[0, :, 0])).any():
             raise DataError(
-                f"select: loo cannot predict {binding.data.row_name(rows[unknown.argmax()])} from the others, as it "
+                f"select: loo cannot predict {data.row_name(rows[unknown.argmax()])} from the others, as it "
                 "alone decides the intercept or a coefficient that no penalty covers. Penalise that one, or use gcv."
             )
         if metric.name == "auc":
             values.append(metric.total(metric.parts(y, y - residuals, weights)))
             continue
-        of_residual = metric.name != "misclassification"  # then a huge y need cost no digits
-        parts = metric.by_row(np.zeros_like(y), residuals) if of_residual else metric.by_row(y, y - residuals)
+        level = y if metric.name == "misclassification" else np.zeros_like(y)  # a huge y need cost no digits
+        parts = metric.by_row(level, level - residuals)
         value, error = mean_and_error(metric, parts, weights)
         values.append(value)
         errors.append(error)
@@ -56,7 +58,7 @@ def leave_one_out(binding: Binding, lambdas: Array, settings: Settings) -> Score
 def generalised(binding: Binding, lambdas: Array, settings: Settings) -> Scores:
     check_gaps_can_be_filled(binding)
     smoother = checked_smoother(binding, "gcv", lambdas.min())
-    spectrum, count, at = smoother.spectrum, len(smoother.rows), lambdas
+    spectrum, count, at = smoother.spectrum, smoother.rows, lambdas
     if spectrum.is_complete and not smoother.has_fixed_penalties:
         # Both the residual and n − df vanish with lambda, and their ratio has a limit.
         at = np.maximum(lambdas, 1e-30 * spectrum.values.max(initial=0.0))

@@ -8,6 +8,7 @@ from rlsspec.fitting.selection.evidence import marginal_likelihood
 from rlsspec.fitting.selection.folds import make_folds
 from rlsspec.fitting.selection.information import information
 from rlsspec.fitting.selection.leave_one_out import generalised, leave_one_out
+from rlsspec.fitting.selection.rows import data_in_use
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.fitting.selection.universal import universal
 from rlsspec.problem.binding import Binding
@@ -19,7 +20,7 @@ def scorer(whole: Binding, select: Selection, settings: Settings) -> Callable[[B
     """Scores any binding of the same rows, such as one for each combination of a grid."""
     match method := select.method:
         case "cv":
-            folds = make_folds(select, whole.data, whole.targets.classes)
+            folds = make_folds(select, data_in_use(whole), whole.targets.classes)
             return lambda binding: cross_validate(binding, folds, candidates(binding), settings)
         case "loo":
             return lambda binding: leave_one_out(binding, candidates(binding), settings)

@@ -2,10 +2,12 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from threading import Event
+from functools import partial
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from rlsspec.clock import OutOfTime, limited_to, seconds_left
@@ -24,6 +26,7 @@ TASK = "cross-validation"
 _SLACK = 1.5
 _FEWEST_ENTRIES = 30_000  # in the design; below this the time goes to Python, which threads only slow down
 _MOST_ENTRIES_HELD = 250_000_000  # by all the folds that run at once
+_POOL_IN_USE = Lock()  # BLAS's limit is the whole process's, so two searches at once could leave it lowered
 _THROUGH_CVXPY = ("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip", "dual_qp")
 
 
@@ -47,43 +50,74 @@ def threads_for(binding: Binding, lambdas: Array, settings: Settings) -> int:
     return max(1, _MOST_ENTRIES_HELD // entries)
 
 
-def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
-    """Each task's result, in order. A time limit is shared out, so that every fold gets about as far along its path."""
-    count, abandoned = len(tasks), Event()
+def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
+    """For short tasks that need no watching."""
+    with _workers(min(most_threads, len(tasks))) as (pool, _):
+        futures = [pool.submit(copy_context().run, task) for task in tasks] if pool else None
+        return [task() for task in tasks] if futures is None else [future.result() for future in futures]
 
-    def stop_if_abandoned(*_: Any) -> None:
-        if abandoned.is_set():
-            raise OutOfTime
 
-    def run(index: int, threads: int) -> Result:
-        rounds_left = math.ceil((count - index) / threads)
-        try:
-            with listening(stop_if_abandoned), limited_to(seconds_left() * min(1.0, _SLACK / rounds_left)):
-                return tasks[index]()
-        except Error as error:
-            error.args = (f"select: fold {index + 1} of {count}: {error}",)
-            raise
-
-    report_progress(TASK, 0, count)
-    if min(most_threads, count) > 1:
+@contextmanager
+def _workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
+    if most > 1:
         from threadpoolctl import ThreadpoolController
 
         blas = ThreadpoolController().select(user_api="blas")
         # Whoever has limited BLAS's threads, such as an outer pool of workers, has limited these too.
         cores = min((library["num_threads"] for library in blas.info()), default=os.cpu_count() or 1)
-        if (threads := min(most_threads, count, cores)) > 1:
-            with blas.limit(limits=max(1, cores // threads)), ThreadPoolExecutor(threads) as pool:
-                futures = [pool.submit(copy_context().run, run, index, threads) for index in range(count)]
-                try:
-                    for done, future in enumerate(as_completed(futures), start=1):
-                        future.result()
-                        report_progress(TASK, done, count)
-                finally:
-                    abandoned.set()
-                    pool.shutdown(cancel_futures=True)
-            return [future.result() for future in futures]
-    results = []
-    for index in range(count):
-        results.append(run(index, 1))
-        report_progress(TASK, index + 1, count)
-    return results
+        if (threads := min(most, cores)) > 1 and _POOL_IN_USE.acquire(blocking=False):
+            try:
+                with blas.limit(limits=cores // threads):
+                    pool = ThreadPoolExecutor(threads)
+                    try:
+                        yield pool, threads
+                    finally:
+                        pool.shutdown(cancel_futures=True)
+            finally:
+                _POOL_IN_USE.release()
+            return
+    yield None, 1
+
+
+def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
+    """Each task's result, in order. A time limit is shared out, so that every fold gets about as far along its path."""
+    count, abandoned = len(tasks), Event()
+    results: dict[int, Result] = {}
+    cut_short: dict[int, float] = {}  # with the seconds that each had
+
+    def stop_if_abandoned(*_: Any) -> None:
+        if abandoned.is_set():
+            raise OutOfTime
+
+    def run(index: int, rounds_left: int) -> None:
+        seconds = seconds_left() * min(1.0, _SLACK / rounds_left)
+        try:
+            with listening(stop_if_abandoned), limited_to(seconds):
+                with suppress(OutOfTime):
+                    results[index] = tasks[index]()
+                if seconds_left() <= 0:
+                    cut_short[index] = seconds
+        except Error as error:
+            error.args = (f"select: fold {index + 1} of {count}: {error}",)
+            raise
+
+    report_progress(TASK, 0, count)
+    with _workers(min(most_threads, count)) as (pool, threads):
+        jobs: list[Callable[[], None]]
+        jobs = [partial(run, index, math.ceil((count - index) / threads)) for index in range(count)]
+        try:
+            if pool is not None:
+                jobs = [pool.submit(copy_context().run, job).result for job in jobs]
+            for done, job in enumerate(jobs, start=1):
+                job()
+                report_progress(TASK, done, count)
+        except BaseException:
+            abandoned.set()
+            raise
+    # One that was held up, such as by compiling kernels, gets the time that the others left.
+    for position, (index, seconds) in enumerate(late := sorted(cut_short.items())):
+        if seconds_left() > seconds * (len(late) - position):
+            run(index, len(late) - position)
+    if len(results) < count:
+        raise OutOfTime
+    return [results[index] for index in range(count)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlsspec.errors import SolverError
+from rlsspec.errors import SolverError, SpecError
 from rlsspec.linalg.arrays import Array
 from rlsspec.results.selection import SelectionCurve
 from rlsspec.solvers.driver import Outcome
@@ -47,12 +47,14 @@ class Scores:
     shortfall: Shortfall | None = None
     sigma: float | None = None
     fixed_choice: int | None = None  # for a method that does not choose by the best score
+    refusal: str | None = None  # why the choice would mislead; a grid passes over such scores
     outcome_at: Callable[[int], Outcome | None] | None = None  # on all the data, if the method has it to hand
 
     @property
     def costs(self) -> Array:
         """Lower is better, and inf where a value cannot be chosen."""
-        costs = np.where(np.isnan(self.values), np.inf, -self.values if self.metric == "auc" else self.values)
+        unfit = np.isnan(self.values) | (self.refusal is not None)
+        costs = np.where(unfit, np.inf, -self.values if self.metric == "auc" else self.values)
         return costs if self.shortfall is None else np.where(self.shortfall.gaps <= USABLE_GAP, costs, np.inf)
 
     @property
@@ -77,6 +79,8 @@ class Scores:
         return self.best if rule == "min" or self.within_one_se is None else self.within_one_se
 
     def curve(self, method: str, rule: str) -> SelectionCurve:
+        if self.refusal is not None:
+            raise SpecError(self.refusal)
         if not self.usable:
             cause = self.shortfall and self.shortfall.reason
             raise SolverError(

@@ -13,7 +13,7 @@ from rlsspec.errors import Error, SolverError, SpecError
 from rlsspec.fitting.arguments import bound_to
 from rlsspec.fitting.selection.methods import scorer
 from rlsspec.fitting.selection.scores import Scores
-from rlsspec.fitting.selection.warning import warn_if_uncertified
+from rlsspec.fitting.selection.warning import warn, warn_if_uncertified
 from rlsspec.fitting.solving import solve_along, solve_at, warn_if_stopped
 from rlsspec.problem.binding import Binding
 from rlsspec.progress import report_progress
@@ -60,6 +60,11 @@ def _search(
             binding = bound_to(spec, whole.data) if changes else whole
             trial = _Trial(changes, score(binding))
         except OutOfTime:
+            if best is not None and best.scores.usable:
+                warn(
+                    f"select: the time limit passed after {len(trials)} of the grid's {len(combinations)} combinations."
+                )
+                break
             raise SolverError(
                 "select: the time limit passed before a value could be chosen. Raise it, or search fewer values."
             ) from None
@@ -86,7 +91,7 @@ def _combinations(spec: Spec, select: Selection) -> list[dict[str, Any]]:
         section = key.replace("[", ".").lstrip(".").split(".")[0].rstrip("]")
         if section in ("data", "task", "solver"):
             raise SpecError(f"grid: {key} is not part of the model, and cannot be searched. Fit each value by itself.")
-        if section == "loss" and select.metric == "loss" and select.method in ("cv", "loo", "aic", "bic"):
+        if section == "loss" and select.metric == "loss":
             raise SpecError(
                 f"grid: {key} changes the loss, so scores by the loss cannot be compared. "
                 "Use cv with a `select.metric`, such as mae or misclassification."

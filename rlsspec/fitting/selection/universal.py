@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rlsspec.errors import SpecError
-from rlsspec.fitting.selection.folds import scored_rows
+from rlsspec.fitting.selection.rows import scored_rows
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.fitting.solving import solve_at, warn_if_stopped
 from rlsspec.linalg.arrays import Indices, nonzero_rows
@@ -29,7 +29,7 @@ def _why_not(binding: Binding) -> str | None:
         return f"needs a squared loss; {problem.loss_label} is not one. Use cv"
     if spec.given_grid:
         return "gives no score by which to search a grid. Use cv"
-    if len(binding.varying) != 1 or problem.design.is_kernel or not _thresholds(binding):
+    if len(binding.varying) != 1 or binding.features.kernel is not None or not _thresholds(binding):
         return "is a threshold for lasso, mcp or scad. Use cv"
     rows, norms = problem.design.shape[0], np.asarray(problem.design.norms)
     # Columns that were drawn or scaled to variance 1 are taken as they are.

@@ -22,4 +22,8 @@ def warn_if_uncertified(scores: Sequence[Scores]) -> None:
         f"select: at {np.count_nonzero(gaps)} of {len(gaps)} values a fit did not certify, and stopped at a relative "
         f"gap of up to {gaps.max():.1e}: {reason}. {effect}; `selection.uncertified` lists them."
     )
+    warn(message)
+
+
+def warn(message: str) -> None:
     warnings.warn(FitWarning(message), stacklevel=outside_the_package())

@@ -1,4 +1,4 @@
-"""Leaps and bounds: one tree for every price and limit, for sums of squares with no lasso and no bounds."""
+"""Leaps and bounds: one tree for every price and limit, for sums of squares with no lasso."""
 
 import math
 from collections.abc import Iterator
@@ -27,9 +27,18 @@ def _dimensions(search: Search) -> tuple[int, int, int]:
     return int(min(affordable.max(), rank)) + 2, rank, columns * problem.targets
 
 
+def _bounds_seem_idle(search: Search) -> bool:
+    """This tree ignores bounds, which leaves its own bounds valid, and tight unless the answer touches one."""
+    box = search.convex.box
+    if not box.has_bounds:
+        return True
+    points = [np.zeros((1, 1)), *(fit.coef for fit in search.fits if fit)]
+    return all(((box.lower < w) & (w < box.upper)).all() for w in points)
+
+
 def suits_leaps(search: Search) -> bool:
     problem = search.convex
-    if not can_sweep(search) or problem.box.has_l1 or problem.box.has_bounds:
+    if not can_sweep(search) or problem.box.has_l1 or not _bounds_seem_idle(search):
         return False
     return math.prod(_dimensions(search)) <= _MOST_STACKED and math.prod(problem.design.shape) <= _MOST_DENSE
 
@@ -71,7 +80,7 @@ def leaps(search: Search) -> Iterator[None]:
     stack.factor[0], stack.target[0], stack.shape[0] = factor[:rows, :-1], factor[:rows, -1], (rows, columns)
     stack.misfit[0], stack.inverse[0], stack.coef[0] = (factor[rows:, -1] ** 2).sum(), inverse, coef
     stack.groups[0] = switches.labels[0, order]
-    decide(stack, 0, -1, True)  # the columns that are always in; with no bounds, no switch is forced
+    decide(stack, 0, -1, True)  # the columns that are always in; the bounds admit 0, so no switch is forced
     prices, limits = switches.prices[wanted], switches.limits[wanted, 0]
     goals = Goals(
         prices,

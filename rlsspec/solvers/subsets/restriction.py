@@ -15,7 +15,7 @@ from rlsspec.linalg.moments import Moments
 from rlsspec.problem.problem import Family, Problem
 from rlsspec.progress import listening
 from rlsspec.solvers.driver import Settings, solve
-from rlsspec.solvers.least_squares import why_not_least_squares
+from rlsspec.solvers.least_squares import squared_loss, why_not_least_squares
 from rlsspec.solvers.subsets.squares import least_squares_on
 from rlsspec.solvers.subsets.switches import Switches, without_counts
 from rlsspec.terms.functions.box import ElasticBox
@@ -83,6 +83,8 @@ class Restriction:
         """The fit under another box."""
         problem = replace(self.problem, box=box)
         allowed, coef = allowed.reshape(problem.coef_shape), np.zeros(problem.coef_shape)
+        if self.is_squares and not problem.blocks and (allowed != allowed[:, :1]).any():
+            return self._by_target(box, allowed)
         kept = np.arange(len(coef))
         if all(block.on_predictions for block in problem.blocks) and not problem.design.is_sparse:
             kept = np.flatnonzero(allowed.any(axis=1)) if allowed.any() else kept[:1]
@@ -104,6 +106,20 @@ class Restriction:
             bound = Bound(verdict.objective, "reported")
         feasible = verdict.violation <= self._tolerance
         return Refit(coef, answer.intercept, verdict.objective if feasible else math.inf, bound)
+
+    def _by_target(self, box: ElasticBox, allowed: Array) -> Refit:
+        """Targets on different columns are quicker to fit, and to certify, apart."""
+        loss, fits = squared_loss(self.problem), []
+        for target, own in enumerate(allowed.T):
+            alone = replace(self.problem, loss=replace(loss, center=loss.center[:, [target]]), targets=1)
+            fits.append(Restriction(alone, self._tolerance).solve(box, own))
+        weakest = next((fit.bound for fit in fits if fit.bound.evidence != "checked"), fits[0].bound)
+        return Refit(
+            np.hstack([fit.coef for fit in fits]),
+            np.concatenate([fit.intercept for fit in fits]),
+            sum(fit.value for fit in fits),
+            Bound(sum(fit.bound.value for fit in fits), weakest.evidence),
+        )
 
     def at(self, coef: Array, intercept: Array) -> Refit:
         """A given point, as it stands."""

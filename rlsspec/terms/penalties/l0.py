@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from rlsspec.errors import SpecError
-from rlsspec.terms.columns import Columns
+from rlsspec.terms.columns import ABOUT_FACTORS, Columns
 from rlsspec.terms.counting import ABOUT_ALWAYS, ABOUT_GROUPS, Grouping, counted_rows, group_labels
 from rlsspec.terms.fields import ColumnList, Factors
 from rlsspec.terms.functions.count import PricedCount
@@ -25,7 +25,7 @@ class L0(Penalty, name="l0"):
     formula: ClassVar[str] = "‖w‖₀"
     convex: ClassVar[bool] = False
 
-    factors: Factors = 1.0
+    factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
     groups: Grouping = Field(default=None, description=ABOUT_GROUPS)
     always: ColumnList | None = Field(default=None, description=ABOUT_ALWAYS)
 

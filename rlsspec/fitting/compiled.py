@@ -8,7 +8,7 @@ import numpy as np
 from rlsspec.errors import SpecError
 from rlsspec.fitting.arguments import SpecLike, bound
 from rlsspec.linalg.arrays import Expression, reciprocal
-from rlsspec.problem.problem import Family
+from rlsspec.problem.problem import Family, Problem
 from rlsspec.solvers.conic.solver import why_no_cvxpy_form
 
 
@@ -19,21 +19,30 @@ class Compiled:
     intercept: Expression
 
 
+def _compiled(problem: Problem) -> tuple[Any, Expression, Expression]:
+    """The CVXPY problem, and the coefficients and intercept in the solvers' coordinates."""
+    from rlsspec.solvers.conic.program import Program
+    from rlsspec.solvers.kernel.factor import FactorForm, why_no_factor_form
+    from rlsspec.solvers.subsets.mixed_integer import mixed_integer_program, why_no_mixed_form
+    from rlsspec.solvers.subsets.switches import count_blocks
+
+    is_kernel, is_mixed = problem.design.is_kernel, bool(count_blocks(problem))
+    if reason := (why_no_factor_form if is_kernel else why_no_mixed_form if is_mixed else why_no_cvxpy_form)(problem):
+        raise SpecError(f"CVXPY {reason}. Use fit instead.")
+    if is_kernel:
+        form = FactorForm(Family(problem))
+        linear = Program(form.family, reusable=False)
+        return linear.problem, form.lift @ linear.coef, linear.intercept - form.mean @ linear.coef
+    program = mixed_integer_program(problem) if is_mixed else Program(Family(problem), reusable=False)
+    return program.problem, program.coef, program.intercept
+
+
 def to_cvxpy(spec: SpecLike, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Compiled:
     import cvxpy as cp
 
-    from rlsspec.solvers.conic.program import Program
-    from rlsspec.solvers.kernel.factor import FactorForm, why_no_factor_form
-
     binding = bound(spec, X, y, sample_weight, offset)
     problem, units = binding.at(binding.strength), binding.units
-    if reason := (why_no_factor_form if problem.design.is_kernel else why_no_cvxpy_form)(problem):
-        raise SpecError(f"CVXPY {reason}. Use fit instead.")
-    form = FactorForm(Family(problem)) if problem.design.is_kernel else None
-    program = Program(Family(problem) if form is None else form.family, reusable=False)
-    coef, intercept = program.coef, program.intercept
-    if form is not None:
-        coef, intercept = form.lift @ coef, intercept - form.mean @ coef
+    program, coef, intercept = _compiled(problem)
     if units.scale is not None:
         resting, _ = units.to_data(np.zeros(problem.coef_shape), np.zeros(problem.targets))
         factors = reciprocal(units.scale) * np.ones(problem.coef_shape)
@@ -43,4 +52,4 @@ def to_cvxpy(spec: SpecLike, X: Any = None, y: Any = None, sample_weight: Any = 
         coef = basis.embedding @ (coef if basis.lift is None else basis.lift @ coef)
     if binding.targets.flat:
         coef, intercept = coef[:, 0], intercept[0]
-    return Compiled(program.problem, coef, intercept)
+    return Compiled(program, coef, intercept)

@@ -17,6 +17,7 @@ from rlsspec.problem.layout import Layout, linear_layout, signal_layout
 from rlsspec.problem.problem import Family, Problem, at_strength
 from rlsspec.problem.targets import Targets, code_targets
 from rlsspec.problem.units import Units
+from rlsspec.spec.data_source import DataSource
 from rlsspec.spec.spec import Spec
 from rlsspec.terms.columns import Columns
 from rlsspec.terms.constraints.bounds import Bounds
@@ -62,10 +63,17 @@ class Binding:
         return strength
 
 
+def _source(spec: Spec) -> DataSource | None:
+    """The columns that decide the folds are not features, unless they are listed as such."""
+    if spec.select is None or not spec.select.columns or (source := spec.data or DataSource()).features is not None:
+        return spec.data
+    return source.model_copy(update={"drop": tuple(dict.fromkeys((*source.drop, *spec.select.columns)))})
+
+
 def dataset_for(spec: Spec, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
     needs_inputs = spec.model.needs_inputs
     return load_dataset(
-        spec.data,
+        _source(spec),
         X,
         y,
         sample_weight,

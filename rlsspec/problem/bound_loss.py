@@ -4,13 +4,34 @@ import numpy as np
 
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import DataError
-from rlsspec.linalg.arrays import Array, norm
+from rlsspec.linalg.arrays import Array, weighted_square
 from rlsspec.linalg.design import Design
 from rlsspec.problem.problem import Problem
 from rlsspec.spec.spec import Spec
 from rlsspec.terms.functions.box import ElasticBox
+from rlsspec.terms.loss import Loss
+from rlsspec.terms.losses.none import NoLoss
 
 _NO_BOX = ElasticBox()
+
+
+def _about_mean(y: Array, weights: Array, total: float, intercept: bool) -> tuple[Array, Array, float]:
+    """What is left of y, its level and its spread. Solvers of sums of squares rely on the intercept then being 0."""
+    level = np.zeros(y.shape[1])
+    if intercept:
+        # Taken from an actual value first, so that a huge mean costs no digits and a constant y becomes 0.
+        origin = y[weights.argmax()]
+        y = y - origin
+        shift = (weights * y).sum(axis=0) / total
+        y, level = y - shift, origin + shift
+    return y, level, (weighted_square(weights, y) / (total * y.shape[1])) ** 0.5
+
+
+def _about_median(y: Array, weights: Array, intercept: bool) -> tuple[Array, Array, float]:
+    """The same for a robust loss, where one huge outlier must not round every other target."""
+    counted = y if weights.size == 1 else y[weights[:, 0] > 0]
+    level = np.median(counted, axis=0) if intercept else np.zeros(y.shape[1])
+    return y - level, level, float(np.abs(counted - level).mean())
 
 
 def bind_loss(
@@ -32,13 +53,11 @@ def bind_loss(
     level, unit = np.zeros(targets), 1.0
     if spec.loss.of_residual:
         y, offset = y if offset is None else y - offset, None
-        if intercept:
-            # Taken from an actual value first, so that a huge mean costs no digits and a constant y becomes 0.
-            origin = y[weights.argmax()]
-            y = y - origin
-            shift = (weights * y).sum(axis=0) / total
-            y, level = y - shift, origin + shift
-        unit = norm(np.sqrt(weights) * y) / (total * targets) ** 0.5 or float(np.abs(level).max()) or 1.0
+        if type(spec.loss).bind is Loss.bind and not isinstance(spec.loss, NoLoss):
+            y, level, unit = _about_median(y, weights, intercept)
+        else:
+            y, level, unit = _about_mean(y, weights, total, intercept)
+        unit = unit or float(np.abs(level).max()) or 1.0
         if not 1e-140 < unit < 1e140:
             raise DataError("the target's squares overflow or vanish (its size is beyond 1e±140). Rescale it.")
     loss = spec.loss.bind(y, weights / total if spec.loss.reduction == "mean" else weights, offset)

@@ -1,12 +1,12 @@
 """A kernel model's coefficients: what they multiply, and how the solvers' own coordinates map to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rlsspec.errors import DataError
+from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, nonzero_rows
 from rlsspec.linalg.kernel_function import KernelFunction
 from rlsspec.problem.inputs import InputScaling
@@ -49,6 +49,32 @@ class Expansion:
         matrix = np.zeros((X.shape[0], self.size))
         matrix[:, self.rows] = self.kernel.block(self.scaling(X), self.centres)
         return matrix
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values and arrays."""
+        kernel, centres = self.kernel, self.centres
+        if kernel.function is not None:
+            raise SpecError(
+                "a saved fit holds no code, so it could not predict with a kernel function. "
+                "Fit with a built-in kernel, or pass the function's values under `kernel: precomputed`."
+            )
+        if not isinstance(centres, np.ndarray):
+            centres = {key: getattr(centres, key) for key in ("data", "indices", "indptr", "shape")}
+        return {"kernel": vars(kernel), "scaling": vars(self.scaling), "centres": centres, "rows": self.rows}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any], size: int) -> "Expansion":
+        centres, rows = saved["centres"], saved["rows"]
+        if isinstance(centres, Mapping):
+            from scipy import sparse
+
+            centres = sparse.csr_array(
+                (centres["data"], centres["indices"], centres["indptr"]), tuple(centres["shape"])
+            )
+            centres.check_format()
+        if centres.shape[0] != len(rows) or not ((rows >= 0) & (rows < size)).all():
+            raise ValueError("its support vectors do not match its coefficients")
+        return cls(KernelFunction(**saved["kernel"]), InputScaling(**saved["scaling"]), centres, rows, size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,11 +19,13 @@ from rlsspec import __version__
 from rlsspec.data.encoding import Encoding
 from rlsspec.data.names import DefaultNames
 from rlsspec.errors import DataError, Error
+from rlsspec.problem.expansion import Expansion, RowLabels
 from rlsspec.problem.features import Features
 from rlsspec.results.archive import INDEX, read_index, unpacked, write_archive
 from rlsspec.results.atomic import replacing
 from rlsspec.results.fit import Certificate, Fit
 from rlsspec.results.saved_spec import restore_spec, store_spec
+from rlsspec.results.selection import SelectionCurve
 from rlsspec.solvers.referee import Step
 from rlsspec.terms.faults import shown
 
@@ -48,6 +50,7 @@ def save_fit(fit: Fit, path: str | os.PathLike[str]) -> None:
 
 
 def _sections(fit: Fit) -> dict[str, Any]:
+    kernel = fit.features.kernel
     return {
         "spec": store_spec(fit.spec),
         "coef": fit.coef,
@@ -57,19 +60,22 @@ def _sections(fit: Fit) -> dict[str, Any]:
         "solver": fit.solver,
         "lambda": fit.lam,
         "certificate": asdict(fit.certificate),
-        "names": len(fit.names) if isinstance(fit.names, DefaultNames) else list(fit.names),
+        "names": len(fit.names) if isinstance(fit.names, DefaultNames | RowLabels) else list(fit.names),
         "target_names": fit.target_names,
         "classes": fit.classes,
         "encoding": fit.features.encoding.to_json(),
         "means": fit.features.means,
         "history": {name: np.array([getattr(step, name) for step in fit.history]) for name in Step._fields},
         "details": fit.details,
+        "support": kernel and kernel.support(fit.coef).to_json(),
+        "selection": None if fit.selection is None else fit.selection.to_json(),
     }
 
 
 def _fit_from(saved: Mapping[str, Any]) -> Fit:
     spec, coef, names = restore_spec(saved["spec"]), saved["coef"], saved["names"]
-    names = DefaultNames(names) if isinstance(names, int) else tuple(names)
+    kernel = Expansion.from_json(saved["support"], len(coef)) if saved.get("support") else None
+    names = (RowLabels if kernel else DefaultNames)(names) if isinstance(names, int) else tuple(names)
     if coef.shape != (len(names), *np.shape(saved["intercept"])):
         raise ValueError("its coefficients do not match their names")
     certificate = {field.name: saved["certificate"].get(field.name, field.default) for field in fields(Certificate)}
@@ -85,9 +91,10 @@ def _fit_from(saved: Mapping[str, Any]) -> Fit:
         names=names,
         target_names=tuple(saved["target_names"]),
         classes=saved["classes"],
-        features=Features(Encoding.from_json(saved["encoding"]), spec.model, saved["means"]),
+        features=Features(Encoding.from_json(saved["encoding"]), spec.model, saved["means"], kernel),
         history=[Step(*step) for step in zip(*(saved["history"][name].tolist() for name in Step._fields), strict=True)],
         details=saved["details"],
+        selection=SelectionCurve.from_json(saved["selection"]) if saved.get("selection") else None,
     )
 
 

@@ -19,6 +19,7 @@ class Ridge(Penalty, name="ridge"):
     """
 
     formula: ClassVar[str] = "‖w‖²"
+    prior: ClassVar[str] = "a Gaussian prior on w; on a kernel model, a Gaussian process with covariance K"
 
     factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
 

@@ -1,6 +1,7 @@
 """The `select:` section of a spec, and the values that it searches."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -44,6 +45,8 @@ def _as_grid(value: Any) -> FrozenMap:
 
 
 def _as_label(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
     label = freeze(value)
     if not isinstance(label, str | int):
         return Numbers().one(as_number(label))

@@ -42,8 +42,9 @@ def test_time_folds_learn_only_from_the_past():
     ]
     assert ours == [(train.tolist(), test.tolist()) for train, test in TimeSeriesSplit(4).split(np.arange(23))]
     days = np.random.default_rng(0).integers(1, 10, 40)
-    for fold in folds_of(np.arange(40.0), folds=3, time=[f"2024-03-0{day}" for day in days]):
-        assert days[fold.train(40)].max() < days[fold.test].min()
+    for times in ([f"2024-03-0{day}" for day in days], np.datetime64("2024-02-25") + days):
+        for fold in folds_of(np.arange(40.0), folds=3, time=times):
+            assert days[fold.train(40)].max() < days[fold.test].min()
 
 
 def test_the_default_count_fits_a_small_table():

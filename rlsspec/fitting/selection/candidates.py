@@ -14,6 +14,4 @@ def candidates(binding: Binding) -> Array:
     if spec.auto_term is None:
         return np.array([binding.strength or 0.0])
     values = np.unique(default_grid(binding) if spec.given_lambdas is None else spec.given_lambdas)
-    # A larger limit on the coefficients frees them, but a larger limit on the residual lets them shrink.
-    larger_is_stronger = isinstance(binding.varied, Penalty) or any(b.on_predictions for b in binding.varying)
-    return values[::-1].copy() if larger_is_stronger else values
+    return values[::-1].copy() if isinstance(binding.varied, Penalty) else values

@@ -7,7 +7,7 @@ from rlsspec.fitting.selection.cross_validation import links_rows
 from rlsspec.fitting.selection.leave_one_out import checked_smoother
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.fitting.selection.smoother import Smoother
-from rlsspec.linalg.arrays import Array
+from rlsspec.linalg.arrays import EPS, Array
 from rlsspec.problem.binding import Binding
 from rlsspec.solvers.driver import Settings
 
@@ -24,6 +24,8 @@ class _Likelihood:
         self._curvature = np.square(smoother.root).mean()
         self.values, self.targets = spectrum.values, spectrum.b.shape[1]
         self._squares, self._rest = np.square(spectrum.coordinates).sum(axis=1), np.square(spectrum.unexplained).sum()
+        if self._rest < EPS * self._squares.sum():  # round-off must not pass for noise
+            self._rest = 0.0
         # The intercept counts as known, as is usual. Other free coefficients have flat priors, and use up a row each.
         self.rows = smoother.rows - spectrum.free.shape[1] + intercept
 

@@ -19,7 +19,7 @@ from rlsspec.terms.functions.folded_concave import FoldedConcave
 from rlsspec.terms.functions.function import Block, Function
 from rlsspec.terms.functions.group_norm import GroupNorm
 from rlsspec.terms.functions.quadratic import Quadratic
-from rlsspec.terms.functions.softmax import Softmax, softmax
+from rlsspec.terms.functions.softmax import Softmax
 
 _KNOWN = (ElasticBox, Quadratic, GroupNorm, Count, FoldedConcave)
 _AT_KINK = 1e-9  # relative to the terms that an operator adds up
@@ -54,7 +54,7 @@ class Freedom:
 
         targets = problem.targets
         free = ~_held(Block(problem.box), coef).ravel()
-        free &= np.repeat(np.isin(np.arange(len(coef)), self._used), targets)
+        free &= np.repeat(np.bincount(self._used, minlength=len(coef)) > 0, targets)
         ties, curved = [], [Block(problem.box)] if problem.box.has_l2 else []
         for block in problem.blocks:
             held = _held(block, coef).ravel()
@@ -104,7 +104,7 @@ def _in_predictions(loss: Function, f: Array) -> AnyMatrix:
 
     if not isinstance(loss, Softmax):
         return loss.hessian(f)
-    shares = softmax(f if loss.offset is None else f + loss.offset)
+    shares = loss.probabilities(f)
     starts = np.arange(0, f.size + 1, f.shape[1])
     by_row = sparse.csr_array(((np.sqrt(loss.weights) * shares).ravel(), np.arange(f.size), starts))
     return sparse.diags_array((loss.weights * shares).ravel()) - by_row.T @ by_row
@@ -129,7 +129,9 @@ def _flattened(operator: Operator, targets: int) -> AnyMatrix:
 def _held(block: Block, coef: Array) -> Array:
     """Flags for the entries of the block's argument that sit on a kink or a bound."""
     function, z = block.function, block.apply(coef, coef)
-    near = 0.0 if block.operator is None else _AT_KINK * block.operator.magnitude(coef)
+    near: Array | float = 0.0
+    if block.operator is not None:  # a level that all the coefficients share adds only its round-off
+        near = block.operator.magnitude(_AT_KINK * (np.abs(coef - coef.mean(axis=0)) + 1e-3 * np.abs(coef)))
     zero = np.abs(z) <= near
     if isinstance(function, ElasticBox):
         return (zero & (function.l1 > 0)) | (z <= function.lower + near) | (z >= function.upper - near)

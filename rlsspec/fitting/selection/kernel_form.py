@@ -23,8 +23,9 @@ def ridge_spectrum(norm: KernelNorm, rows: Indices, root: Array, b: Array, inter
     """With the ridge as the only penalty, from K's own eigenvectors."""
     gram = norm.design.block(rows, rows) * (root / norm.weight)
     gram *= root.T
+    noise = 4 * EPS * gram.trace()
     spectrum = from_kernel(gram, orthonormal(root[:, : int(intercept)]), b)
-    null = np.count_nonzero(spectrum.values <= 4 * EPS * spectrum.values.max(initial=0.0))
+    null = np.count_nonzero(spectrum.values <= noise)
     return replace(spectrum, values=spectrum.values[null:], left=spectrum.left[:, null:])
 
 

@@ -22,8 +22,8 @@ from rlsspec.terms.functions.custom_penalty import CustomPenalty
 
 Result = TypeVar("Result")
 TASK = "cross-validation"
-# Of an even share of the time that is left. Folds are alike, but the first also loads the kernels.
-_SLACK = 1.5
+# A fold may take this much of an even share of the time that is left.
+_SLACK = 1.15
 _FEWEST_ENTRIES = 30_000  # in the design; below this the time goes to Python, which threads only slow down
 _MOST_ENTRIES_HELD = 250_000_000  # by all the folds that run at once
 _POOL_IN_USE = Lock()  # BLAS's limit is the whole process's, so two searches at once could leave it lowered
@@ -47,7 +47,7 @@ def threads_for(binding: Binding, lambdas: Array, settings: Settings) -> int:
         entries = min(entries, 20 * design.shape[0] if design.is_identity else 2 * binding.data.X.size)
     if first_solver(binding, lambdas, settings).name in _THROUGH_CVXPY or own_code or entries < _FEWEST_ENTRIES:
         return 1
-    return max(1, _MOST_ENTRIES_HELD // entries)
+    return max(1, _MOST_ENTRIES_HELD // (entries + design.shape[1] * len(lambdas)))
 
 
 def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:

@@ -45,7 +45,7 @@ def _as_grid(value: Any) -> FrozenMap:
 
 
 def _as_label(value: Any) -> Any:
-    if isinstance(value, date):
+    if isinstance(value := unboxed(value), date):
         return value.isoformat()
     label = freeze(value)
     if not isinstance(label, str | int):

@@ -16,9 +16,11 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import rlsspec as rs
+from rlsspec.clock import OutOfTime, limited_to, seconds_left
 from rlsspec.data.encoding import Encoding
 from rlsspec.fitting.selection import cross_validation
 from rlsspec.fitting.selection.from_moments import cross_validate_moments
+from rlsspec.fitting.selection.parallel import run_folds
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.linalg.cross_moments import CrossMoments
 from rlsspec.progress import listening
@@ -294,8 +296,24 @@ def test_folds_that_do_not_certify_are_reported():
     with pytest.warns(rs.FitWarning, match="at 1 of 2 values a fit did not certify"):
         fit = rs.fit(spec, X, y, solver="ista", max_iterations=3)
     assert fit.selection.uncertified == (1,) and fit.lam == 1e3
-    with pytest.raises(rs.Error, match="time limit"):
-        rs.fit(spec, X, y, time_limit=1e-9)
+    with pytest.warns(rs.FitWarning, match="before any value was scored"):
+        fit = rs.fit(spec, X, y, time_limit=1e-9)
+    assert (fit.status, fit.lam) == ("stopped", 1e3) and np.isnan(fit.selection.scores).all()
+
+
+def test_a_grid_that_runs_out_of_time_keeps_its_best_so_far():
+    X, y = regression_data(14)
+    grid = {"penalty.factors": [1, 2, 3]}
+    spec = {"loss": "squared", "penalty": RIDGE, "select": {"method": "gcv", "lambdas": LAMBDAS}, "grid": grid}
+
+    def stop_at_the_third(task, done, *_):
+        if (task, done) == ("grid", 2):
+            raise OutOfTime
+
+    with listening(stop_at_the_third), pytest.warns(rs.FitWarning, match="before the search was done"):
+        fit = rs.fit(spec, X, y)
+    assert fit.status == "stopped" and len(fit.selection.grid) == 2
+    assert fit.selection.score == min(result.score for result in fit.selection.grid)
 
 
 def test_threads_change_nothing_and_report_progress():
@@ -329,9 +347,6 @@ def test_folds_that_fall_back_to_cvxpy_on_threads_leave_the_process_as_it_was(mo
 
 
 def test_a_fold_that_was_held_up_gets_the_time_that_is_left():
-    from rlsspec.clock import limited_to, seconds_left
-    from rlsspec.fitting.selection.parallel import run_folds
-
     delays = [0.2]
 
     def task():

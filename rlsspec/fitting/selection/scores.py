@@ -8,7 +8,7 @@ import numpy as np
 from rlsspec.errors import SolverError, SpecError
 from rlsspec.linalg.arrays import Array
 from rlsspec.results.selection import SelectionCurve
-from rlsspec.solvers.driver import Outcome
+from rlsspec.solvers.driver import OUT_OF_TIME, Outcome
 
 # A fit further than this from its bound says too little about its lambda to be compared with the others.
 USABLE_GAP = 1e-4
@@ -20,6 +20,7 @@ class Shortfall:
 
     gaps: Array  # 0 where the fit finished
     reason: str | None
+    out_of_time: bool
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Shortfall":
@@ -28,12 +29,13 @@ class Shortfall:
             if outcome.status == "stopped":
                 verdict, reason = outcome.answer.verdict, outcome.why_stopped
                 gaps[index] = max(verdict.relative_gap, verdict.violation, outcome.tolerance)
-        return cls(gaps, reason)
+        return cls(gaps, reason, any(outcome.why_stopped == OUT_OF_TIME for outcome in outcomes))
 
     @classmethod
     def worst(cls, parts: Sequence["Shortfall"]) -> "Shortfall":
         reasons = [part.reason for part in parts if part.reason]
-        return cls(np.max([part.gaps for part in parts], axis=0), reasons[0] if reasons else None)
+        gaps = np.max([part.gaps for part in parts], axis=0)
+        return cls(gaps, reasons[0] if reasons else None, any(part.out_of_time for part in parts))
 
 
 @dataclass(frozen=True, eq=False)

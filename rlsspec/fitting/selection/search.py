@@ -3,14 +3,17 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rlsspec.clock import OutOfTime, limited_to, seconds_left
+from rlsspec.clock import OutOfTime, check_clock, limited_to, seconds_left
 from rlsspec.errors import Error, SolverError, SpecError
 from rlsspec.fitting.arguments import bound_to
+from rlsspec.fitting.selection.candidates import candidates
 from rlsspec.fitting.selection.methods import scorer
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.fitting.selection.warning import warn, warn_if_uncertified
@@ -36,47 +39,62 @@ class _Trial:
 
 def select_and_fit(binding: Binding, settings: Settings) -> Fit:
     select = binding.spec.select or Selection()
+    combinations = _combinations(binding.spec, select)
     with limited_to(settings.time_limit):
         with limited_to(_SEARCH_SHARE * seconds_left()):
-            trials, best, binding = _search(binding, select, scorer(binding, select, settings))
+            trials, best, winner = _search(binding, combinations, partial(scorer, binding, select, settings))
+        cut_short = len(trials) < len(combinations) or any(_ran_out(trial.scores) for trial in trials)
+        if best is None or (cut_short and not best.scores.usable):
+            best, winner = _Trial({}, _unscored(binding, select)), binding
+            why_stopped = "the time limit passed before any value was scored, so the most regularised was taken"
+        else:
+            why_stopped = "the time limit passed before the search was done"
+            warn_if_uncertified([trial.scores for trial in trials])
         curve = best.scores.curve(select.method, select.rule)
-        warn_if_uncertified([trial.scores for trial in trials])
-        strength, outcome = _final_fit(binding, best.scores, curve.chosen, settings)
+        strength, outcome = _final_fit(winner, best.scores, curve.chosen, settings)
     warn_if_stopped([outcome])
+    if cut_short:
+        warn(f"select: {why_stopped}. Raise it, or search fewer values.")
+        outcome = replace(outcome, status="stopped", why_stopped=why_stopped)
     grid = tuple(_result(trial, select.rule, trial.changes is best.changes) for trial in trials if trial.changes)
-    return replace(fit_of(binding, outcome, strength), selection=replace(curve, grid=grid))
+    return replace(fit_of(winner, outcome, strength), selection=replace(curve, grid=grid))
 
 
 def _search(
-    whole: Binding, select: Selection, score: Callable[[Binding], Scores]
-) -> tuple[list[_Trial], _Trial, Binding]:
-    """Every combination's scores, and the one with the best, which is the only one to stay bound."""
+    whole: Binding, combinations: list[dict[str, Any]], prepare: Callable[[], Callable[[Binding], Scores]]
+) -> tuple[list[_Trial], _Trial | None, Binding]:
+    """The scores of as many combinations as time allows, and the best, which is the only one to stay bound."""
     trials: list[_Trial] = []
-    best, best_binding, combinations = None, whole, _combinations(whole.spec, select)
-    for changes, spec in _specs(whole.spec, combinations):
-        if changes:
-            report_progress("grid", len(trials), len(combinations))
-        try:
-            binding = bound_to(spec, whole.data) if changes else whole
-            trial = _Trial(changes, score(binding))
-        except OutOfTime:
-            if best is not None and best.scores.usable:
-                warn(
-                    f"select: the time limit passed after {len(trials)} of the grid's {len(combinations)} combinations."
-                )
-                break
-            raise SolverError(
-                "select: the time limit passed before a value could be chosen. Raise it, or search fewer values."
-            ) from None
-        except Error as error:
+    best, winner = None, whole
+    with suppress(OutOfTime):
+        score = prepare()
+        for changes, spec in _specs(whole.spec, combinations):
             if changes:
-                error.args = (f"grid at {', '.join(f'{k} = {plain(v)}' for k, v in changes.items())}: {error}",)
-            raise
-        trials.append(_Trial(changes, replace(trial.scores, outcome_at=None)))
-        if best is None or _cost(trial.scores) < _cost(best.scores):
-            best, best_binding = trial, binding
-    assert best is not None
-    return trials, best, best_binding
+                check_clock()
+                report_progress("grid", len(trials), len(combinations))
+            try:
+                binding = bound_to(spec, whole.data) if changes else whole
+                trial = _Trial(changes, score(binding))
+            except Error as error:
+                if changes:
+                    error.args = (f"grid at {', '.join(f'{k} = {plain(v)}' for k, v in changes.items())}: {error}",)
+                raise
+            trials.append(_Trial(changes, replace(trial.scores, outcome_at=None)))
+            if best is None or _cost(trial.scores) < _cost(best.scores):
+                best, winner = trial, binding
+    return trials, best, winner
+
+
+def _ran_out(scores: Scores) -> bool:
+    return scores.shortfall is not None and scores.shortfall.out_of_time
+
+
+def _unscored(binding: Binding, select: Selection) -> Scores:
+    try:
+        lambdas = candidates(binding)
+    except OutOfTime:
+        raise SolverError("the time limit passed before lambda_max was found. Raise it, or give `lambdas`.") from None
+    return Scores(select.metric, lambdas, np.full(len(lambdas), np.nan), fixed_choice=0)
 
 
 def _cost(scores: Scores) -> float:

@@ -28,7 +28,7 @@ _SPAN, _WIDE_SPAN, _UNKNOWN_SPAN = 1e-4, 1e-2, 1e-6
 
 def default_grid(binding: Binding) -> Array:
     problem, penalty = binding.fixed, binding.varying
-    rows, columns = problem.design.shape
+    rows, columns = problem.design.observations, problem.design.shape[1]
     if penalty and isinstance(function := penalty[0].function, HasOwnGrid):
         null = null_fit(problem, penalty)
         gradient = np.zeros(problem.coef_shape) if null is None else null.gradient

@@ -38,13 +38,24 @@ def checked_kernel(K: Array) -> Array:
     return K + lift @ lift.T
 
 
-def eigen_basis(K: Array) -> tuple[Array, Array]:
-    """Φ and T with K = ΦΦᵀ and K·T = Φ, less the directions that are only round-off. There is at least one column."""
+def eigen_basis(K: Array, floor: float = 4 * EPS) -> tuple[Array, Array]:
+    """Φ and T with K = ΦΦᵀ and K·T = Φ, less the eigenvalues below `floor` times the largest. One always stays."""
     values, vectors = np.linalg.eigh(K)
-    kept = values > 4 * EPS * values[-1]
+    kept = values > floor * values[-1]
     kept[-1] = True
     roots = np.sqrt(np.maximum(values[kept], 0.0))
     return vectors[:, kept] * roots, vectors[:, kept] * reciprocal(roots)
+
+
+def orthonormal_basis(K: Array, floor: float) -> tuple[Array, Array]:
+    """The same, with TᵀKT = I to the accuracy of K's entries, which is finer than that of its eigenvalues."""
+    K = (K + K.T) / 2
+    factor, lift = eigen_basis(K, floor)
+    if not lift.any():
+        return factor, lift
+    factor = K @ lift
+    correction = np.linalg.inv(np.linalg.cholesky(lift.T @ factor)).T
+    return factor @ correction, lift @ correction
 
 
 def gram_root(gram: Array) -> Array:

@@ -1,5 +1,6 @@
 """A kernel, evaluated between two sets of rows."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -34,6 +35,12 @@ class KernelFunction:
     @property
     def is_known_definite(self) -> bool:
         return self.name not in ("precomputed", "callable") and self.coef0 >= 0
+
+    def dimension(self, inputs: int) -> float:
+        """Of the space of functions that it spans, at most."""
+        if self.name == "polynomial":
+            return math.comb(inputs + self.degree - (self.coef0 == 0), self.degree)
+        return inputs if self.name == "linear" else math.inf
 
     def block(self, A: AnyMatrix, centres: AnyMatrix) -> Array:
         out = np.empty((A.shape[0], centres.shape[0]))

@@ -133,6 +133,10 @@ def _layout(spec: Spec, given: Dataset, data: Dataset) -> Layout:
 
 
 def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
+    if data.streamed:
+        from rlsspec.problem.streamed.binding import bind_streamed
+
+        return bind_streamed(spec, data, classes)
     model, given = spec.model, data
     if model.needs_inputs and data.weights is not None and not data.weights.all():
         data = data.rows(np.flatnonzero(data.weights))

@@ -121,8 +121,8 @@ def kernel_layout(spec: Spec, model: Kernel, given: Dataset, data: Dataset, feat
         basis = Basis(positions, total, space.lift, space.factor)
     if rank is not None:
         details |= {"approximation": f"Nyström model on {len(chosen):,} of {size:,} rows", "rank": len(chosen)}
-    elif on_function and space.lift.shape[1] < size:
-        details["numerical_rank"] = space.lift.shape[1]
+    elif on_function and (kept := space.lift.shape[1]) < min(size, kernel.dimension(points.shape[1])):
+        details |= {"approximation": f"the {kept:,} of {size:,} directions of K above round-off", "rank": kept}
     rows = labelled_rows(data)
     weights = data.weights if rows is None else take_rows(data.weights, rows)
     matrix, mean = centred_design(space.outputs(rows), weights, spec.intercept)

@@ -7,7 +7,7 @@ import numpy as np
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import SpecError
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_chunks, dense
-from rlsspec.linalg.definite import checked_kernel, eigen_basis
+from rlsspec.linalg.definite import checked_kernel, orthonormal_basis
 from rlsspec.linalg.graph_root import GraphOnKernel, GraphRoot
 from rlsspec.linalg.kernel_design import KernelDesign
 from rlsspec.linalg.kernel_function import DIFFERENTIABLE
@@ -17,6 +17,9 @@ from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.kernel_norm import KernelNorm
 from rlsspec.terms.space import sum_of_squares
+
+# Along a smaller eigenvalue w would be so large that the objective at `coef` missed the reported one by over 1e-8.
+_RESOLVED = 1e-14
 
 
 class ExactSpace(RowSpace):
@@ -52,9 +55,8 @@ class CentreSpace(ExactSpace):
     def _decomposed(self) -> tuple[Array, Array]:
         if self._eigen is None:
             corner = self._design.block(self._chosen, self._chosen)
-            self._eigen = eigen_basis(
-                corner if self._whole or self._design.kernel.is_known_definite else checked_kernel(corner)
-            )
+            is_checked = self._whole or self._design.kernel.is_known_definite
+            self._eigen = orthonormal_basis(corner if is_checked else checked_kernel(corner), _RESOLVED)
         return self._eigen
 
     @property

@@ -67,6 +67,7 @@ def _sections(fit: Fit) -> dict[str, Any]:
         "means": fit.features.means,
         "history": {name: np.array([getattr(step, name) for step in fit.history]) for name in Step._fields},
         "details": fit.details,
+        "scale": fit.scale,
         "support": kernel and kernel.support(fit.coef).to_json(),
         "selection": None if fit.selection is None else fit.selection.to_json(),
     }
@@ -94,6 +95,7 @@ def _fit_from(saved: Mapping[str, Any]) -> Fit:
         features=Features(Encoding.from_json(saved["encoding"]), spec.model, saved["means"], kernel),
         history=[Step(*step) for step in zip(*(saved["history"][name].tolist() for name in Step._fields), strict=True)],
         details=saved["details"],
+        scale=saved.get("scale"),
         selection=SelectionCurve.from_json(saved["selection"]) if saved.get("selection") else None,
     )
 

@@ -169,3 +169,19 @@ def test_laprls_on_the_postal_digits_has_the_published_error():
         assert fit.status == "optimal"
         errors.append(100 * np.mean(fit.predict(rows[~known]) != digits[~known]))
     assert np.mean(errors) == pytest.approx(published["LapRLS"], abs=0.1)
+
+
+def test_gradient_norm_on_a_singular_kernel_reports_its_true_objective_and_what_it_left_out():
+    x, y = sample(60, 1)
+    fit = rs.fit(rs.Spec("squared", [rs.Ridge(1e-3), rs.GradientNorm(0.1)], model=KERNEL, intercept=False), x, y)
+    gaps = x.astype(np.longdouble) - x.T
+    K, w = np.exp(-0.5 * gaps**2), fit.coef
+    objective = np.mean((K @ w - y) ** 2) + 1e-3 * w @ (K @ w) + 0.1 * np.mean((gaps * K @ w) ** 2)
+    assert fit.objective == pytest.approx(float(objective), rel=1e-7)
+    assert "of 60 directions" in fit.details["approximation"]
+
+
+def test_a_faint_ridge_beside_a_strong_graph_is_still_certified():
+    rows, y = sample(200, 2)
+    fit = rs.fit(rs.Spec("squared", [rs.Ridge(3e-8), rs.Laplacian(1e4)], model="kernel"), rows, unlabelled(y, 20))
+    assert (fit.status, fit.solver) == ("optimal", "closed_form")

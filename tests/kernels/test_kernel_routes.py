@@ -91,10 +91,12 @@ def test_each_method_fits_a_multinomial_and_one_against_the_rest(method):
     )
 
 
-def test_a_single_precision_factor_is_refined_to_double():
+@pytest.mark.parametrize("lam", [1e-4, 2e-8, 1e-9])
+def test_a_single_precision_factor_is_refined_or_replaced(lam, monkeypatch):
+    monkeypatch.setattr(direct, "_SINGLE_CONDITION", np.inf)
     rows, y = sample(850)
-    fit = rs.fit(spec(lam=1e-4), rows, y)
-    assert_allclose(fit.coef, laprls(gaussian(rows, rows), y, 1e-4)[0], atol=1e-8)
+    fit, w = rs.fit(spec(lam=lam), rows, y, solver="closed_form"), laprls(gaussian(rows, rows), y, lam)[0]
+    assert_allclose(fit.coef, w, atol=1e-12 / lam * abs(w).max())
 
 
 @pytest.mark.parametrize("varied", ["ridge", "ridge alone", "graph"])

@@ -8,7 +8,7 @@ from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.kernel.curvature import Curvature
-from rlsspec.solvers.kernel.parts import KernelParts, row_weights, why_not_plain
+from rlsspec.solvers.kernel.parts import KernelParts, row_weights, why_not_plain, with_duals_at
 from rlsspec.solvers.kernel.system import KernelSystem
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
@@ -55,11 +55,14 @@ def _solve(referee: Referee, indices: list[int], rank: int | None = None) -> Non
     curvature = Curvature(row_weights(first)[:, None], graphs, first.intercept)
     system = KernelSystem(design, curvature, _by_column([parts.ridge for parts in every], targets), rank)
     y = np.tile(first.loss.center, len(indices))
-    for tolerance in (min(1e-10, referee.tolerance), 1e-15):
-        coef = system.solve(curvature.less_level(curvature.of_loss(y)), tolerance)
-        intercept = curvature.level(curvature.of_loss(y - design.apply(coef)))
-        pieces = zip(every, np.split(coef, len(indices), axis=1), np.split(intercept, len(indices)), strict=True)
-        referee.submit_all(indices, [parts.candidate(w, b) for parts, w, b in pieces], problems, system.steps)
-        if len(indices) > 1 or referee.certified[indices[0]]:
-            return
-        check_clock()
+    pull = curvature.less_level(curvature.of_loss(y))
+    coef = system.solve(pull, min(1e-10, referee.tolerance))
+    outputs = design.apply(coef)
+    intercept = curvature.level(curvature.of_loss(y - outputs))
+    pieces = zip(every, np.split(coef, len(indices), axis=1), np.split(intercept, len(indices)), strict=True)
+    referee.submit_all(indices, [parts.candidate(w, b) for parts, w, b in pieces], problems, system.steps)
+    if len(indices) == 1 and not referee.certified[indices[0]]:
+        step = system.solve(pull - curvature.apply(outputs) - every[0].ridge * coef)
+        outputs = outputs + design.apply(step)
+        level = curvature.level(curvature.of_loss(y - outputs))
+        referee.submit(indices[0], with_duals_at(first, coef + step, level, outputs), system.steps)

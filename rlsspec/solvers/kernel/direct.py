@@ -10,28 +10,28 @@ from rlsspec.solvers.kernel.curvature import Curvature
 
 Inverse = Callable[[Array], Array]
 
-_SINGLE_CONDITION = 3e5  # up to this, each pass with a single precision factor gains two digits or more
+_SINGLE_CONDITION = 1e7  # by the trace; up to this, each pass with a single precision factor gains a digit or more
 _SINGLE_FROM = 800  # rows
 _ENTRIES_A_RUN = 200_000
 
 
-def _is_single(design: KernelDesign, curvature: Curvature, ridge: float) -> bool:
+def single_may_do(design: KernelDesign, curvature: Curvature, ridge: float) -> bool:
     trace = float(curvature.rows[:, 0] @ design.diagonal)
-    return len(curvature.active) >= _SINGLE_FROM and trace <= _SINGLE_CONDITION * ridge
+    return not curvature.graphs and len(curvature.active) >= _SINGLE_FROM and trace <= _SINGLE_CONDITION * ridge
 
 
-def direct_flops(design: KernelDesign, curvature: Curvature, ridge: float, columns: int) -> float:
+def direct_flops(design: KernelDesign, curvature: Curvature, single: bool, columns: int) -> float:
     """Infinite if there is no such method, or no room for it."""
     size = design.size if curvature.graphs else len(curvature.active)
     if curvature.linked > 1 or 8 * size**2 > cache_bytes():
         return np.inf
-    factoring = 2 / 3 if curvature.graphs else 1 / 6 if _is_single(design, curvature, ridge) else 1 / 3
+    factoring = 2 / 3 if curvature.graphs else 1 / 6 if single else 1 / 3
     return size**2 * (factoring * size + 100 + 6 * columns)
 
 
-def direct_inverse(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse | None:
+def direct_inverse(design: KernelDesign, curvature: Curvature, ridge: float, single: bool) -> Inverse | None:
     """None if round-off swamps the ridge."""
-    return (_by_lu if curvature.graphs else _by_cholesky)(design, curvature, ridge)
+    return _by_lu(design, curvature, ridge) if curvature.graphs else _by_cholesky(design, curvature, ridge, single)
 
 
 def _by_lu(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse | None:
@@ -46,7 +46,7 @@ def _by_lu(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse 
     return None if failed else lambda g: lapack.dgetrs(factor, pivots, g)[0]
 
 
-def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse | None:
+def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float, single: bool) -> Inverse | None:
     """With S = RᵀR on the rows that have curvature, the system is RKRᵀ + ridge. An intercept centres K."""
     from scipy.linalg import lapack
 
@@ -61,7 +61,7 @@ def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float) -> In
         spread[active] = shares
         means = design.multiply(spread)[active]
         means -= np.vdot(shares, means) / 2
-    system = np.zeros((size, size), np.float32 if _is_single(design, curvature, ridge) else float)
+    system = np.zeros((size, size), np.float32 if single else float)
     step = max(16, _ENTRIES_A_RUN // size)
     for start in range(0, size, step):
         run, left = slice(start, start + step), slice(start + step)

@@ -13,6 +13,7 @@ from rlsspec.linalg.operator import Operator
 from rlsspec.problem.layout import centred_design
 from rlsspec.problem.problem import Family, Problem
 from rlsspec.solvers.conic import solver as conic
+from rlsspec.solvers.kernel.newton import KernelNewton
 from rlsspec.solvers.kernel.parts import KernelParts, row_weights
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
@@ -21,7 +22,7 @@ from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.kernel_norm import KernelNorm
 
 _MOST_ROWS = 6000
-_MOST_ROWS_UNASKED = 2500
+_MOST_ROWS_UNASKED, _MOST_ROWS_AFTER_NEWTON = 2500, 400
 
 
 def why_no_factor_form(problem: Problem) -> str | None:
@@ -102,7 +103,9 @@ class KernelFactor(Solver):
         return why_no_factor_form(problem) or self.linear.refusal(_less_the_ridge(problem))
 
     def suits(self, problem: Problem) -> bool:
-        return self.linear.suits(problem) and problem.design.shape[0] <= _MOST_ROWS_UNASKED
+        # What Newton's method leaves uncertified is limited by round-off, so a long wait would gain nothing.
+        most = _MOST_ROWS_AFTER_NEWTON if KernelNewton().refusal(problem) is None else _MOST_ROWS_UNASKED
+        return self.linear.suits(problem) and problem.design.shape[0] <= most
 
     def run(self, referee: Referee) -> None:
         self.linear.run(_Relay(referee))

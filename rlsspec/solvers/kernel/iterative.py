@@ -115,7 +115,7 @@ class ConjugateGradients:
             previous, size = size, np.where(excess > 1, np.maximum(inner(smoothed, residual), 0.0), 0.0)
             if not size.any():
                 return w, step, True
-            hopeless = step >= _TRIAL_STEPS and np.log(first / excess.max()) * 1.5 * steps < np.log(first) * step
+            hopeless = step >= _TRIAL_STEPS and np.log(first / excess.max()) * 1.2 * steps < np.log(first) * step
             if (hopeless and not patient) or seconds_left() <= 0:
                 return w, step, False
             direction = smoothed + size * reciprocal(previous) * direction

@@ -7,7 +7,7 @@ from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array, norm
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.kernel.curvature import Curvature, SoftmaxCurvature
-from rlsspec.solvers.kernel.parts import KernelParts, row_weights, why_not_plain
+from rlsspec.solvers.kernel.parts import KernelParts, row_weights, why_not_plain, with_duals_at
 from rlsspec.solvers.kernel.system import KernelSystem
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
@@ -36,9 +36,12 @@ class KernelNewton(Solver):
 class _Point:
     """An iterate, with the gradient in the kernel's inner product."""
 
-    def __init__(self, problem: Problem, parts: KernelParts, coef: Array, intercept: Array) -> None:
+    def __init__(
+        self, problem: Problem, parts: KernelParts, coef: Array, intercept: Array, updated: Array | None = None
+    ) -> None:
         self.problem, self.parts, self.coef, self.intercept = problem, parts, coef, intercept
-        outputs = parts.design.apply(coef)
+        self.outputs = outputs = parts.design.apply(coef)
+        self._updated = outputs if updated is None else updated  # the last point's outputs, plus the step's
         self.predictions = outputs + intercept
         self.slopes = problem.loss.gradient(self.predictions)
         self.resistance = parts.ridge * coef + parts.graph_gradient(outputs)
@@ -70,7 +73,8 @@ class _Point:
             image[:, part] = design.apply(move[:, part])
             rise[part] = curvature.level(-self.slopes[:, part] - curvature.of_loss(image[:, part]))
         length = self._search(move, image, rise)
-        return _Point(self.problem, parts, self.coef + length * move, self.intercept + length * rise)
+        coef, intercept = self.coef + length * move, self.intercept + length * rise
+        return _Point(self.problem, parts, coef, intercept, self.outputs + length * image)
 
     def _search(self, move: Array, image: Array, rise: Array) -> Array:
         """For each target, a length near which the objective's slope along the step is 0. It is 1 if that will do."""
@@ -99,7 +103,8 @@ class _Point:
 
     def candidates(self) -> list[Candidate]:
         """The dual that the coefficients imply is the better guess under a weak ridge, and the gradient otherwise."""
-        return [self.parts.candidate(self.coef, self.intercept, dual) for dual in (-self.resistance, self.slopes)]
+        implied = self.parts.candidate(self.coef, self.intercept, -self.resistance)
+        return [implied, with_duals_at(self.problem, self.coef, self.intercept, self._updated)]
 
     def tidied(self) -> "_Point":
         """With no graph, a row on a flat part of the loss has a coefficient of exactly 0."""

@@ -20,6 +20,19 @@ def why_not_plain(problem: Problem) -> str | None:
     return None if KernelParts.of(problem).ridge > 0 else "needs a ridge above 0 on a kernel model"
 
 
+def with_duals_at(problem: Problem, coef: Array, intercept: Array, outputs: Array) -> Candidate:
+    """A candidate whose duals are the gradients at these outputs, for a smooth loss.
+
+    Under a faint ridge w is huge, and the bound would magnify the round-off in K·w. Outputs that were updated
+    by a last, small step are consistent with each other in spite of it.
+    """
+    duals: list[Array | None] = [problem.loss.gradient(outputs + intercept)]
+    for block in problem.blocks:
+        root = block.operator.root if isinstance(block.operator, GraphOnKernel) else None
+        duals.append(None if root is None else block.function.gradient(root.apply(outputs)))
+    return Candidate(coef, intercept, duals, converged=True)
+
+
 def row_weights(problem: Problem) -> Array:
     """The loss's weights as a vector, up to a factor; 0 for an unlabelled row."""
     weights = getattr(problem.loss, "weights", np.ones((1, 1)))

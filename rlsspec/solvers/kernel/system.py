@@ -6,11 +6,11 @@ from rlsspec.clock import check_clock, seconds_left
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.kernel_design import KernelDesign
 from rlsspec.solvers.kernel.curvature import Curvature
-from rlsspec.solvers.kernel.direct import Inverse, direct_flops, direct_inverse
+from rlsspec.solvers.kernel.direct import Inverse, direct_flops, direct_inverse, single_may_do
 from rlsspec.solvers.kernel.iterative import ConjugateGradients, Factor, core_inverse
 
-_PASSES = 12
-_USUAL_STEPS, _STEPS_BEFORE_GROWING, _MOST_STEPS = 30, 100, 2000
+_PASSES = 16
+_STEPS_A_DIGIT, _STEPS_BEFORE_GROWING, _MOST_STEPS = 2.5, 100, 2000
 _MOST_FACTOR_ENTRIES, _LARGEST_CORE = 80_000_000, 5000
 _SMALL_FLOPS = 3e8  # below this, Python's own overhead favours a factorisation
 
@@ -23,11 +23,12 @@ class KernelSystem:
 
     def __init__(self, design: KernelDesign, curvature: Curvature, ridge: float | Array, rank: int | None = None):
         self._design, self._curvature, self._ridge = design, curvature, ridge
-        self._along_path = any(np.ndim(value) for value in (ridge, *(weight for _, weight in curvature.graphs)))
+        along_path = any(np.ndim(value) for value in (ridge, *(weight for _, weight in curvature.graphs)))
         usual = min(max(design.size // 12, 100), 1500 // curvature.linked + 1)
         self._most_rank = min(design.size, _MOST_FACTOR_ENTRIES // design.size, _LARGEST_CORE // curvature.linked)
         self._rank = rank or min(usual, self._most_rank)
-        self._may_factor = not self._along_path
+        self._may_factor = not along_path
+        self._single = not along_path and single_may_do(design, curvature, float(ridge))
         self._direct: Inverse | None = None
         self._iterative: ConjugateGradients | None = None
         self.steps = 0  # of conjugate gradients
@@ -45,6 +46,16 @@ class KernelSystem:
             trial = w + unit * self._correction(residual, enough)
             left = (g - self._curvature.apply(self._design.apply(trial)) - self._ridge * trial) / unit
             smaller = inner(left, left)
+            # The first pass can leave more in the largest directions of K, where the second is at its best.
+            if (
+                turn
+                and self._direct is not None
+                and self._single
+                and ((smaller > size / 30) & (smaller > enough)).any()
+            ):
+                self._single = False
+                self._factorise()
+                continue
             better, halved = (smaller < size) | (turn == 0), smaller < size / 4
             w, residual = np.where(better, trial, w), np.where(better, left, residual)
             size = np.where(better, smaller, size)
@@ -60,33 +71,42 @@ class KernelSystem:
 
     def _correction(self, residual: Array, enough: Array) -> Array:
         design, curvature, columns = self._design, self._curvature, residual.shape[1]
+        digits = np.log10(curvature.inner(residual, residual) / enough + 1).max() / 2
         while self._direct is None:
             check_clock()
-            flops = direct_flops(design, curvature, float(self._ridge), columns) if self._may_factor else np.inf
+            flops = direct_flops(design, curvature, self._single, columns) if self._may_factor else np.inf
             affordable = flops / self._product_flops(columns)
-            usual = _USUAL_STEPS * min(1.0, 0.2 + np.log(curvature.inner(residual, residual) / enough + 1).max() / 46)
-            if flops > _SMALL_FLOPS and affordable > usual:
-                factor = self._prepared()
-                last_resort = np.isinf(flops) and (factor.is_whole or factor.asked >= self._most_rank)
-                steps = _MOST_STEPS if last_resort else _STEPS_BEFORE_GROWING if np.isinf(flops) else int(affordable)
-                assert self._iterative is not None
-                w, taken, done = self._iterative.solve(residual, enough, min(steps, _MOST_STEPS), last_resort)
-                self.steps += taken
-                if done or last_resort or seconds_left() <= 0:
+            if flops > _SMALL_FLOPS and affordable > _STEPS_A_DIGIT * (digits + 2):
+                if (w := self._iterate(residual, enough, affordable)) is not None:
                     return w
                 if np.isinf(flops):
-                    self._rank, self._iterative = min(2 * factor.asked, self._most_rank), None
                     continue
-            if np.isfinite(flops):
-                self._direct = direct_inverse(design, curvature, float(self._ridge))
-            self._may_factor = False
+            self._factorise()
         return self._direct(residual)
 
-    def _prepared(self) -> Factor:
+    def _factorise(self) -> None:
+        self._direct = None  # or two factors would be held at once
+        self._direct = direct_inverse(self._design, self._curvature, float(self._ridge), self._single)
+        if self._direct is None and self._single:
+            self._single = False
+            self._factorise()
+        self._may_factor = False
+
+    def _iterate(self, residual: Array, enough: Array, affordable: float) -> Array | None:
+        """None if that was too slow, and a factorisation or a better preconditioner is to be tried."""
+        design, curvature, active = self._design, self._curvature, self._curvature.active
         # Where few rows are labelled, they hold most of the curvature.
-        active = self._curvature.active
-        factor = Factor.of(self._design, self._rank, active if 0 < 2 * len(active) <= self._rank else None)
+        factor = Factor.of(design, self._rank, active if 0 < 2 * len(active) <= self._rank else None)
         if self._iterative is None:
-            core = core_inverse(factor, self._curvature, self._ridge)
-            self._iterative = ConjugateGradients(self._design, self._curvature, self._ridge, factor.columns, core)
-        return factor
+            core = core_inverse(factor, curvature, self._ridge)
+            self._iterative = ConjugateGradients(design, curvature, self._ridge, factor.columns, core)
+        alone = np.isinf(affordable)
+        last_resort = alone and (factor.is_whole or factor.asked >= self._most_rank)
+        steps = _STEPS_BEFORE_GROWING if alone and not last_resort else int(min(affordable, _MOST_STEPS))
+        w, taken, done = self._iterative.solve(residual, enough, steps, last_resort)
+        self.steps += taken
+        if done or last_resort or seconds_left() <= 0:
+            return w
+        if alone:
+            self._rank, self._iterative = min(2 * factor.asked, self._most_rank), None
+        return None

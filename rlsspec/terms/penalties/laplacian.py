@@ -31,7 +31,7 @@ class Laplacian(Penalty, name="laplacian"):
     ```
     """
 
-    formula: ClassVar[str] = "fᵀL^{power}f/N²"
+    formula: ClassVar[str] = "fᵀL^{power}·f/N²"
     prior: ClassVar[str] = "a Gaussian Markov random field on the graph, for the outputs at the training rows"
     uses_unlabelled_rows: ClassVar[bool] = True
 

@@ -41,6 +41,7 @@ class KernelDesign(Design):
         self.shape = (self.size, self.size)
         self._stored = matrix
         self._products: dict[bytes, Array] = {}
+        self._room = _REMEMBERED_ENTRIES // self.size
 
     @cached_property
     def diagonal(self) -> Array:
@@ -105,7 +106,8 @@ class KernelDesign(Design):
     def apply(self, w: Array) -> Array:
         """The loss, the ridge and a graph term all ask for the same product, so the latest ones are remembered."""
         keys = [column.tobytes() for column in w.T]
-        if (len(self._products) + len(keys)) * self.size > _REMEMBERED_ENTRIES and set(keys) - self._products.keys():
+        self._room = max(self._room, 3 * len(keys))  # a batch, and the duals of each of its members
+        if len(self._products) + len(keys) > self._room and set(keys) - self._products.keys():
             self._products = {key: self._products[key] for key in keys if key in self._products}
         known = self._products
         if new := [index for index, key in enumerate(keys) if key not in known]:

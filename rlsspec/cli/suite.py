@@ -49,12 +49,13 @@ def score(
     passed = sum(entry.verdict == "optimal" for entry in scores)
     if as_json:
         problems = {
-            s.name: s.check.to_dict() if s.check else {"verdict": s.verdict, "reason": s.reason} for s in scores
+            s.name: {"verdict": s.verdict, "reason": s.reason} if s.check is None else s.check.to_dict() for s in scores
         }
         emit_json({"format": FORMAT, "optimal": passed, "total": len(scores), "problems": problems})
     else:
         rows = [
-            (s.name, s.verdict, f"{s.check.relative_excess[1]:.1e}" if s.check else "", s.reason or "") for s in scores
+            (s.name, s.verdict, "" if s.check is None else f"{s.check.relative_excess[1]:.1e}", s.reason or "")
+            for s in scores
         ]
         listing = table([("problem", "verdict", "excess at most", "why"), *rows], "<<><")
         emit(f"{listing}\n\n{passed} of {len(scores)} optimal")

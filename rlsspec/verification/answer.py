@@ -10,6 +10,7 @@ from rlsspec.data.table import is_frame, is_series
 from rlsspec.errors import DataError, suggestion
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
+from rlsspec.results.fit import Fit
 
 _INTERCEPT_NAMES = ("intercept", "(intercept)", "const")
 
@@ -36,6 +37,8 @@ def as_point(binding: Binding, coef: Any, intercept: Any) -> Point:
     """An intercept that is not given is 0."""
     if coef is None:
         raise DataError("there is no answer to verify. Pass coef=, and intercept= if the model has one.")
+    if isinstance(coef, Fit):
+        raise DataError("coef is a whole Fit. Pass coef=fit.coef, intercept=fit.intercept.")
     if (named := _by_name(binding, coef)) is not None:
         coef, intercept = _in_order(binding, named, intercept)
     matrix = _shaped(binding, _numbers(coef, "coef"))

@@ -66,6 +66,10 @@ class Verification:
             "support": self.support._asdict(),
         }
 
+    def __bool__(self) -> bool:
+        """Or `assert verify(…)` would pass any answer."""
+        return self.verdict == "optimal"
+
     def __repr__(self) -> str:
         low, high = self.excess
         return f"Verification(verdict={self.verdict!r}, excess=({low:.3g}, {high:.3g}), cause={self.cause!r})"

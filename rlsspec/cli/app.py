@@ -12,7 +12,7 @@ from rlsspec import __version__
 from rlsspec.cli import check, compare, explain, fit, init, path, predict, schema, suite, verify
 from rlsspec.cli.options import Plugins
 from rlsspec.cli.output import BAD_INPUT, INTERRUPTED, emit, say
-from rlsspec.cli.plugins import blame
+from rlsspec.cli.plugins import blame, with_plugin_hint
 from rlsspec.errors import Error
 
 app = typer.Typer(
@@ -62,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except Error as error:
-        say(f"error: {error}")
+        say(f"error: {with_plugin_hint(error)}")
     except MemoryError:
         say("error: there is not enough memory for this. Use less data or a smaller model.")
     except OSError as error:

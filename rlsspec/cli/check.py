@@ -9,7 +9,7 @@ import typer
 
 from rlsspec.cli.options import Plugins, files_of
 from rlsspec.cli.output import BAD_INPUT, emit, say
-from rlsspec.cli.plugins import blame
+from rlsspec.cli.plugins import blame, with_plugin_hint
 from rlsspec.errors import Error
 from rlsspec.results.text import visible
 
@@ -39,7 +39,7 @@ def _problems(file: Path) -> list[str]:
     try:
         spec = load(file)
     except Error as error:
-        return [str(error)]
+        return [with_plugin_hint(error)]
     matrices = files_of((spec.model, spec.loss, spec.penalty, spec.constraints))
     steps: list[Callable[[], object]] = [partial(_read_matrix, matrix) for matrix in matrices]
     if spec.data is not None and spec.data.path is not None:

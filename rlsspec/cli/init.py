@@ -25,7 +25,7 @@ def command(
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark.")] = None,
     thousands: Annotated[str | None, Option(metavar="MARK", help="The mark between groups of digits.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The file's text encoding.")] = None,
-    skip: Annotated[int | None, Option(metavar="LINES", help="How many lines stand above the header.")] = None,
+    skip: Annotated[int | None, Option(metavar="LINES", help="First lines to leave out, besides the header.")] = None,
     plugin: Plugins = None,
 ) -> None:
     """Write a starter spec for a table."""

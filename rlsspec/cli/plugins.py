@@ -1,5 +1,6 @@
 """Running the Python files that `--plugin` names."""
 
+import re
 import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
@@ -37,6 +38,14 @@ def _run(path: Path) -> None:
     sys.modules[name] = module_from_spec(found)
     sys.path.append(str(path.parent))  # it may import the files beside it
     loader.exec_module(sys.modules[name])
+
+
+def with_plugin_hint(error: Error) -> str:
+    """A term that is unknown, and like no known one, is most likely in a file that was not passed."""
+    unknown = re.search(r"unknown (penalty|loss|constraint) '.*'\. Choose from", str(error))
+    return (
+        f"{error}\nIf it is your own {unknown[1]}, pass its Python file with --plugin FILE." if unknown else str(error)
+    )
 
 
 def _described(error: BaseException) -> str:

@@ -4,10 +4,12 @@ import math
 import re
 from typing import Any
 
+from rlsspec.problem.kernel_terms import acts_on_function, as_kernel_term
 from rlsspec.results.summary import Facts
 from rlsspec.results.text import shown
 from rlsspec.spec.spec import Spec
 from rlsspec.terms.loss import Loss
+from rlsspec.terms.models.kernel import Kernel
 from rlsspec.terms.node import Named, given_fields, keys_of
 from rlsspec.terms.penalty import Penalty, Term
 
@@ -49,6 +51,8 @@ def _filled(part: Any) -> str:
         words[key] = words[name] = _written(key, value)
         if key in ("lower", "upper") and (value is None or (isinstance(value, float) and math.isinf(value))):
             template = template.replace(f"{{{key}}} ≤ ", "").replace(f" ≤ {{{key}}}", "")
+        if words[key] == "1":
+            template = template.replace(f"^{{{key}}}", "")
     return _FIELD.sub(lambda found: words.get(found[1], found[0]), template)
 
 
@@ -68,15 +72,23 @@ def _loss(spec: Spec, weighted: bool) -> str:
     return "" if formula == "0" else f"{reduction} {_as_factor(formula)}"
 
 
-def _penalty(term: Penalty) -> str:
-    if "lambda" in _keys_used(term):
-        return _filled(term)
-    return f"{_written('lambda', term.lam)}·{_as_factor(_filled(term))}"
+def _penalty(term: Penalty, on_kernel: bool) -> str:
+    meant = as_kernel_term(term) if on_kernel else term
+    formula = _filled(meant)
+    if on_kernel and acts_on_function(meant):
+        formula = formula.replace("‖w‖²", "wᵀKw")
+    return formula if "lambda" in _keys_used(term) else f"{_written('lambda', term.lam)}·{_as_factor(formula)}"
 
 
 def objective_formula(spec: Spec, weighted: bool = False) -> str:
     """Such as `mean ½(y − f)² + 0.5·‖w‖₁`."""
-    return " + ".join(filter(None, [_loss(spec, weighted), *map(_penalty, spec.penalty)])) or "0"
+    penalties = [_penalty(term, isinstance(spec.model, Kernel)) for term in spec.penalty]
+    return " + ".join(filter(None, [_loss(spec, weighted), *penalties])) or "0"
+
+
+def _as_lists(value: Any) -> Any:
+    """As a spec writes them."""
+    return [_as_lists(entry) for entry in value] if isinstance(value, tuple) else value
 
 
 def _other_fields(part: Named) -> str | None:
@@ -85,7 +97,7 @@ def _other_fields(part: Named) -> str | None:
     others = []
     for key, value in given_fields(part).items():
         if key not in ("lambda", "reduction", "formula") and not (key in in_formula and _is_scalar(value)):
-            text = shown(value)
+            text = shown(_as_lists(value))
             others.append(f"{key} {text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + '…'}")
     return f"{part.type_name} has {', '.join(others)}" if others else None
 

@@ -18,6 +18,7 @@ class Sizes:
     classes: int = 0
     unlabelled: int = 0
     sparse: bool = False
+    left_out: int = 0  # rows of a table that have an empty cell or no weight
 
     @classmethod
     def of(cls, binding: Binding) -> "Sizes":
@@ -30,10 +31,12 @@ class Sizes:
             0 if classes is None else len(classes),
             0 if data.labelled is None else int(np.count_nonzero(~data.labelled)),
             hasattr(data.X, "nnz"),
+            0 if data.table is None else len(data.table) - len(data.y),
         )
 
     def __str__(self) -> str:
-        parts = [counted(self.rows, "row") + (f" ({self.unlabelled:,} unlabelled)" if self.unlabelled else "")]
+        counts = ((self.unlabelled, "unlabelled"), (self.left_out, "more left out"))
+        parts = [counted(self.rows, "row") + "".join(f" ({count:,} {what})" for count, what in counts if count)]
         if self.columns:
             parts.append(counted(self.columns, "sparse column" if self.sparse else "column"))
         if self.classes:

@@ -14,6 +14,7 @@ from rlsspec.terms.node import build
 from rlsspec.terms.scalars import SPEC_FOLDER
 
 MOST_BYTES = 32_000_000
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".npz")
 
 
 def load(path: str | os.PathLike[str]) -> Spec:
@@ -29,7 +30,14 @@ def load(path: str | os.PathLike[str]) -> Spec:
             source = stream.read(MOST_BYTES + 1)
     except OSError as error:
         raise SpecError(f"{name}: cannot read this spec: {error.strerror}. Check the path.") from None
-    return _read_spec(source, name, file.absolute().parent)
+    try:
+        return _read_spec(source, name, file.absolute().parent)
+    except SpecError:
+        if file.suffix.lower() not in _TABLE_SUFFIXES:
+            raise
+        raise SpecError(
+            f"{name} is named like a table, and is not a spec. `rlsspec init DATA --target COLUMN` writes one for it."
+        ) from None
 
 
 def loads(text: str | bytes, folder: str | os.PathLike[str] | None = None) -> Spec:

@@ -35,6 +35,16 @@ def _any_number_of(kind: type[Term]) -> Checked:
     return Checked(partial(_as_terms, kind), form)
 
 
+def _redirected(fault: Fault) -> Fault:
+    """A key that stands a level too high is sent to its section, not to the top-level key that looks most like it."""
+    if len(fault.place) == 1 and isinstance(key := fault.place[0], str) and key not in keys_of(Spec):
+        sections = {"data": DataSource, "solver": SolverSettings, "select": Selection, "penalty": Penalty}
+        for section, part in sections.items():
+            if key != "type" and key in (*keys_of(part), *keys_of(part).values()):
+                return fault._replace(text=f"unknown key {key!r}. It belongs inside {section!r}: move it there.")
+    return fault
+
+
 class Spec(Node):
     """A regularised learning problem: minimise the mean loss plus the penalties, subject to the constraints."""
 
@@ -82,7 +92,10 @@ class Spec(Node):
         if isinstance(version := fields.get("format"), int | float) and version > FORMAT:
             text = f"this spec has a newer format than {FORMAT}, the last known here. To read it, upgrade rlsspec."
             raise invalid(text, "format")
-        super().__init__(*args, **fields)
+        try:
+            super().__init__(*args, **fields)
+        except InvalidSpec as error:
+            raise InvalidSpec([_redirected(fault) for fault in error.faults], error.owner) from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -59,3 +59,10 @@ def test_a_statement_leaves_out_no_field():
     spec = rs.Spec(loss="squared", penalty=rs.Lasso(1, factors={"a": 0}), constraints=rs.Bounds(lower=0))
     text = facts(statement_facts(spec))
     assert "subject to  0 ≤ w\n" in text and "factors {'a': 0" in text
+
+
+@pytest.mark.parametrize("ridge", [rs.Ridge(2), rs.Tikhonov(2)])
+def test_a_ridge_on_a_kernel_is_shown_as_the_functions_norm(ridge):
+    spec = rs.Spec("squared", [ridge, rs.Laplacian(3)], model={"type": "kernel", "kernel": "gaussian"})
+    assert objective_formula(spec) == "mean (y − f)² + 2·wᵀKw + 3·fᵀL·f/N²"
+    assert objective_formula(rs.Spec("squared", rs.Ridge(2))) == "mean (y − f)² + 2·‖w‖²"

@@ -28,7 +28,7 @@ def process(*arguments, **keywords):
     [
         ("fit absent.yaml", "absent.yaml"),
         ("fit .", "cannot read"),
-        ("fit line.csv", "a spec is a map"),
+        ("fit line.csv", "rlsspec init"),
         ("fit line.yaml --data .", "is a folder"),
         ("fit line.yaml --set data=null", "names no data"),
         ("fit line.yaml --set penalty.lambda", "KEY=VALUE"),

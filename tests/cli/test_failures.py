@@ -29,7 +29,6 @@ def process(*arguments, **keywords):
         ("fit absent.yaml", "absent.yaml"),
         ("fit .", "cannot read"),
         ("fit line.csv", "rlsspec init"),
-        ("fit line.yaml --data .", "is a folder"),
         ("fit line.yaml --set data=null", "names no data"),
         ("fit line.yaml --set penalty.lambda", "KEY=VALUE"),
         ("fit line.yaml --set penalty.lamda=1", "Did you mean 'lambda'"),

@@ -3,14 +3,18 @@
 import warnings
 
 import numpy as np
+from by_hand import LONG, ByHand
 from random_specs import random_case
 from scipy import sparse
 
 import rlsspec as rs
 
+NAMED = ["cvxpy", "cvxpy", "clarabel", "osqp", "ecos", "scs", "coordinate_descent"]
+NAMED += ["fista", "admm", "lbfgsb", "lars", "split_bregman", "saga", "ista"]
+SMOOTH = ("squared", "half_squared", "huber", "squared_hinge", "logistic", "multinomial", "poisson")
 
-def hostile_case(seed):
-    """A spec, and the arguments to fit it with."""
+
+def _harmed(seed):
     case, rng = random_case(seed), np.random.default_rng([seed, 2])
     spec, X, y, weights = case.spec, case.X.copy(), case.y, case.weights
     n, p = X.shape
@@ -33,27 +37,89 @@ def hostile_case(seed):
         spec = spec.updated({"penalty[0].lambda": float(rng.choice([0, 1e-9, 1e-5, 1e3, 1e9]))})
     rows = slice(rng.choice([1, 2, 3, 5]) if harm[7] else n)
     weights, offset = (None if values is None else values[rows] for values in (weights, case.offset))
-    return spec, (sparse.csr_array(X[rows]) if harm[9] else X[rows], y[rows], weights, offset)
+    return spec, X[rows], y[rows], weights, offset, harm[9]
 
 
-def survey(seed, solvers=("auto", "cvxpy")):
-    """Each solver's Fit or rs.Error, once it is checked that no bound passes any feasible answer's objective."""
-    spec, arguments = hostile_case(seed)
-    results = []
-    for solver in solvers:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", rs.FitWarning)
-            try:
-                results.append(rs.fit(spec, *arguments, solver=solver, time_limit=20))
-            except rs.Error as error:
-                results.append(error)
-    fits = [result for result in results if isinstance(result, rs.Fit)]
+def hostile_case(seed):
+    """A spec, and the arguments to fit it with."""
+    spec, X, y, weights, offset, is_sparse = _harmed(seed)
+    rng = np.random.default_rng([seed, 3])
+    kind = rng.choice(["plain", "signal", "polynomial", "concave", "residual"], p=[0.6, 0.12, 0.08, 0.08, 0.12])
+    p, keys = X.shape[1], {"standardize": spec.standardize, "intercept": spec.intercept}
+    if kind == "signal" and len(y) >= p:
+        y, weights = y[:p].copy(), None if weights is None else weights[:p]
+        if spec.loss.of_residual and rng.random() < 0.3:
+            y[rng.integers(p)] = np.nan
+        return rs.Spec(spec.loss, spec.penalty, spec.constraints, model="signal"), (None, y, weights, None)
+    if kind == "polynomial" and p == 6:  # 2 columns make 5 monomials, and 3 make 9
+        penalty = {"type": str(rng.choice(["lasso", "ridge", "tv"])), "lambda": 10 ** rng.uniform(-4, 0)}
+        spec, X = rs.Spec(spec.loss, penalty, model="polynomial", **keys), X[:, : rng.integers(2, 4)]
+    elif kind == "concave" and spec.loss.type_name in SMOOTH:
+        spec = rs.Spec(
+            spec.loss, {"type": str(rng.choice(["mcp", "scad"])), "lambda": 10 ** rng.uniform(-3, 0)}, **keys
+        )
+    elif kind == "residual" and spec.loss.of_residual and spec.penalty:
+        misses = (y.T - (0 if offset is None else offset)) * (1 if weights is None else np.sqrt(weights))
+        radius = float(np.linalg.norm(misses) * rng.choice([0, 1e-6, 0.05, 0.3, 0.9, 1.1]))
+        spec = rs.Spec("none", spec.penalty, {"type": "residual", "radius": radius}, **keys)
+    X = X.astype(np.float32) if rng.random() < 0.1 else X
+    return spec, (sparse.csr_array(X) if is_sparse else X, y, weights, offset)
+
+
+def attempt(call, *arguments, **keywords):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rs.FitWarning)
+        try:
+            return call(*arguments, **keywords)
+        except rs.Error as error:
+            return error
+
+
+def check(spec, arguments, results):
+    """Each Fit's objective is its coefficients', an optimal one is feasible, and no feasible point is below a bound."""
+    if any(isinstance(result, rs.InfeasibleError) for result in results):  # all but `residual` admit w = 0
+        assert spec.loss.type_name == "none", "called infeasible"
+        assert ByHand(spec, *arguments).closest_fit() > 0.99 * spec.constraints[0].radius, "called infeasible"
+    if not (fits := [result for result in results if isinstance(result, rs.Fit)]):
+        return
+    hand, bound = ByHand(spec, *arguments), max(fit.certificate.lower_bound for fit in fits)
     for fit in fits:
-        assert np.isfinite(fit.coef).all()
-        for other in fits:
-            if other.certificate.violation <= 1e-12:
-                round_off = 1e-11 * (np.abs(arguments[1]).max() ** 0.5 if fit.objective < 1e-6 else 0)
-                assert fit.certificate.lower_bound <= other.objective + 2e-8 * abs(other.objective) + round_off**2
-    # Every generated constraint admits w = 0.
-    assert not any(isinstance(result, rs.InfeasibleError) for result in results)
+        w, b = fit.coef.reshape(len(fit.coef), -1).astype(LONG), np.asarray(fit.intercept, LONG)
+        assert np.isfinite(w).all(), "not finite"
+        with np.errstate(all="ignore"):
+            value, blur = hand.objective(w, b), hand.round_off(w, b)
+            assert abs(value - fit.objective) <= 1e-8 * value + blur + 1e-17 * hand.objective(0 * w, 0 * b), (
+                f"{fit} is really {value:.9g}"
+            )
+            assert fit.status != "optimal" or hand.violation(w, b) <= 1e-7, (
+                f"{fit} is off by {hand.violation(w, b):.0e}"
+            )
+            for point in [(w, b), *hand.neighbours(w, b)]:
+                if (value := hand.objective(*point)) * (1 + 2e-8) + blur < bound and hand.violation(
+                    *point, 1e-30
+                ) <= 1e-14:
+                    assert value * (1 + 2e-8) + hand.round_off(*point) >= bound, f"{value:.9g} is below {bound:.9g}"
+
+
+def survey(seed, solvers=("auto", "cvxpy"), time_limit=20):
+    """Each solver's Fit or rs.Error, checked. "named" draws a solver."""
+    spec, arguments = hostile_case(seed)
+    names = [str(np.random.default_rng([seed, 4]).choice(NAMED)) if name == "named" else name for name in solvers]
+    results = [attempt(rs.fit, spec, *arguments, solver=name, time_limit=time_limit) for name in names]
+    check(spec, arguments, results)
     return results
+
+
+def survey_path(seed, time_limit=20):
+    """The fits along a short path, each checked, or the rs.Error that refused it."""
+    spec, (X, y, weights, offset) = hostile_case(seed)
+    if not spec.penalty:
+        return []
+    varied = spec.updated({"penalty[0].lambda": "auto"})
+    lambdas = None if seed % 4 == 0 else [1e3, 1, 1e-2, 1e-4]
+    path = attempt(rs.fit_path, varied, X, y, lambdas, weights, offset, time_limit=time_limit)
+    if isinstance(path, rs.Error):
+        return [path]
+    for index in range(0, len(path), max(1, len(path) // 4)):
+        check(spec.updated({"penalty[0].lambda": float(path.lambdas[index])}), (X, y, weights, offset), [path[index]])
+    return list(path)

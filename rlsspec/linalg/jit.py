@@ -5,24 +5,32 @@ A cached kernel goes stale when a callee in another file changes, so a kernel ca
 
 import sys
 from collections.abc import Callable
+from time import monotonic
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
+from rlsspec.clock import excuse
+
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 class _CompileNotice(event.Listener):
-    given = False
+    """Says once that a kernel is being compiled, and stops the clock meanwhile. Compilations nest, on one thread."""
+
+    given, depth, since = False, 0, 0.0
 
     def on_start(self, started: Any) -> None:
+        self.since, self.depth = self.since if self.depth else monotonic(), self.depth + 1
         if not self.given and str(started.data["dispatcher"].py_func.__module__).startswith("rlsspec."):
             self.given = True
             print("rlsspec: compiling a solver; later runs load it from the disk cache.", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
-        pass
+        self.depth -= 1
+        if not self.depth:
+            excuse(monotonic() - self.since)
 
 
 event.register("numba:compile", _CompileNotice())

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, column_norms, scaled
+from rlsspec.linalg.arrays import Array, column_norms, reciprocal, scaled
 from rlsspec.problem.problem import Problem
+from rlsspec.terms.functions.ball import Ball
 from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.quadratic import Quadratic
 
 
 def zero_objective(problem: Problem) -> float:
@@ -22,7 +24,32 @@ def coefficient_units(problem: Problem) -> Array:
     if (box.has_l1 or box.has_l2) and 0 < (budget := 10 * zero_objective(problem)) < np.inf:
         with np.errstate(divide="ignore"):
             units = np.minimum(units, np.minimum(budget / box.l1, np.sqrt(budget / box.l2)))
+    for block in problem.blocks:
+        function = block.function
+        if isinstance(function, Quadratic) and block.operator is not None and function.center.any():
+            # A centre pulls each coefficient out, against the stiffness of the loss and its own.
+            matrix, weights = block.operator.matrix, np.broadcast_to(function.weights, (block.operator.rows, 1))
+            pull = np.abs(matrix.T @ (weights * function.center)).max(axis=1, keepdims=True)
+            stiffness = problem.loss_at_zero * (spread / problem.unit) ** 2 + (matrix * matrix).T @ weights
+            units = np.maximum(units, pull * reciprocal(stiffness))
+    for block in problem.blocks:
+        if isinstance(block.function, Ball) and block.operator is None and block.function.radius > 0:
+            units = np.minimum(units, block.function.radius)
     return np.maximum(units, np.abs(problem.start()).max(axis=1, keepdims=True))
+
+
+def least_units(problem: Problem, block: Block, coef: Array | None = None) -> Array:
+    """Sizes at which each coefficient moves a block's argument no more than the most delicate one does at its unit.
+
+    A constraint ties its coefficients together, so an error that is nothing to one of them may be much to another.
+    Units far above an answer's own coefficients were a poor guess, and give way to those.
+    """
+    operator = block.operator
+    reach = np.ones((1, 1)) if operator is None else operator.adjoint_magnitude(np.ones((operator.rows, 1)))
+    least = np.min(coefficient_units(problem) * reach, where=reach > 0, initial=np.finfo(float).max)
+    if coef is not None:
+        least = np.minimum(least, 1e3 * (np.abs(coef) * reach).max(axis=0))
+    return least * reciprocal(reach)
 
 
 def argument_unit(problem: Problem, block: Block, units: Array, by_row: bool) -> Array:

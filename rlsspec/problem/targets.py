@@ -10,6 +10,7 @@ from rlsspec.linalg.arrays import Array
 from rlsspec.spec.spec import Spec
 
 _MOST_CLASSES = 1000
+_MOST_CODED_ENTRIES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ def code_targets(spec: Spec, data: Dataset, classes: Array | None = None) -> Tar
         raise DataError(f"classification takes one column of labels, but the target has {y.shape[1]}. Name only one.")
     classes = _classes(y[labelled, 0]) if classes is None else classes
     flat = len(classes) == 2 and not spec.loss.one_column_per_class
+    if not flat and len(y) * len(classes) > _MOST_CODED_ENTRIES:
+        raise DataError(
+            f"the target has {len(classes):,} classes in {len(y):,} rows, and the two multiplied may be at most "
+            f"{_MOST_CODED_ENTRIES:,}. Merge the rare classes, or fit a sample of the rows."
+        )
     values = np.zeros((len(y), 1 if flat else len(classes)))
     values[labelled] = np.where(y[labelled] == (classes[1:] if flat else classes), 1.0, -1.0)
     return Targets(values, classes, flat)

@@ -41,7 +41,7 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
     solver = next(solvers)
     why_stopped, failures = "the arithmetic or the iteration limit allowed no more", []
     try:
-        with limited_to(settings.time_limit):
+        with limited_to(settings.time_limit), np.errstate(all="ignore"):  # a step that overflows is judged, and lost
             if solver.takes_compressed and (small := compressed(family)) is not family:
                 referee = Referee(small, tolerance, settings.max_iterations, referee.automatic)
             while True:
@@ -50,6 +50,8 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
                     solver.run(referee)
                 except SolverFailure as failure:
                     failures.append(f"{solver.name} {failure}")
+                except MemoryError:
+                    failures.append(f"{solver.name} ran out of memory")
                 if all(_status(referee, index, solver.heuristic) != "stopped" for index in referee.pending):
                     break
                 if (solver_after := next(solvers, None)) is None:
@@ -59,7 +61,9 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
         why_stopped = str(cause) or OUT_OF_TIME
     else:
         if failures and not any(referee.answers):
-            raise SolverError(f"no answer was found: {'; '.join(failures)}. Try another solver, or rescale the data.")
+            raise SolverError(
+                f"no answer was found: {'; '.join(failures)}. Try another solver, or smaller or rescaled data."
+            )
         why_stopped = "; ".join(failures) or why_stopped
     with unlimited():
         _fill_unreached(referee)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import os
 import threading
 import warnings
 from collections.abc import Callable
@@ -10,10 +11,15 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from rlsspec.clock import seconds_left
+from rlsspec.clock import check_clock, seconds_left
+from rlsspec.solvers.conic.isolation import can_isolate, isolated
+
+_MOST_ENTRIES_IN_PROCESS = 100_000
 
 # CVXPY, the warning filters and sys.stdout are process-wide, and folds run on threads.
 ONE_AT_A_TIME = threading.RLock()
+if hasattr(os, "register_at_fork"):  # the thread that holds it is not in the child to let go
+    os.register_at_fork(after_in_child=ONE_AT_A_TIME._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class BackEnd:
     options: Callable[[float], dict[str, Any]]
     time_option: str | None
     iterations_option: str
+    was_interrupted: Callable[[Any], bool] = lambda result: False  # those written in C catch Ctrl-C themselves
 
     @property
     def installed(self) -> bool:
@@ -33,8 +40,6 @@ class BackEnd:
         import cvxpy as cp
 
         options = self.options(accuracy)
-        if self.time_option and math.isfinite(left := seconds_left()):
-            options[self.time_option] = max(left, 1e-3)
         if max_iterations:
             options[self.iterations_option] = max_iterations
         # OSQP and SCS print even when told not to, and the certificate says more than CVXPY's warnings do.
@@ -42,20 +47,48 @@ class BackEnd:
         with warnings.catch_warnings(), quiet:
             warnings.simplefilter("ignore")
             try:
-                problem.solve(solver=self.name.upper(), **options)
+                solution = self._solution(problem, options)
             except cp.SolverError as error:
-                return (
-                    "failed: it lacks a cone that the spec needs"
-                    if "cannot solve" in str(error)
-                    else "failed numerically"
-                )
+                if "cannot solve" in str(error):
+                    return "failed: it lacks a cone that the spec needs"
+                return "failed numerically"
+            if solution is None:
+                return "failed: its process died, most likely for lack of memory"
+            if solution.status == cp.SOLVER_ERROR:
+                return "failed numerically"
+            problem.unpack(solution)
         return str(problem.status)
+
+    def _solution(self, problem: Any, options: dict[str, Any]) -> Any:
+        warm_start = options.pop("warm_start", True)
+        data, chain, inverse = problem.get_problem_data(self.name.upper(), solver_opts=options)
+        check_clock()
+        if self.time_option and math.isfinite(left := seconds_left()):
+            options[self.time_option] = max(left, 1e-3)
+
+        def work() -> Any:
+            result = chain.solve_via_data(problem, data, warm_start, False, options)
+            if self.was_interrupted(result):
+                raise KeyboardInterrupt
+            solution = chain.invert(result, inverse)
+            solution.attr = {}  # a back end's own objects do not pickle
+            return solution
+
+        entries = sum(getattr(part, "nnz", 0) for part in data.values())
+        return isolated(work) if entries > _MOST_ENTRIES_IN_PROCESS and can_isolate() else work()
 
 
 CLARABEL = BackEnd(
     "clarabel",
     (1e-12, 1e-12, 1e-10, 1e-8),
-    lambda e: {"tol_gap_abs": e, "tol_gap_rel": e, "tol_feas": e, "warm_start": False, "accept_unknown": True},
+    lambda e: {
+        "tol_gap_abs": e,
+        "tol_gap_rel": e,
+        "tol_feas": e,
+        "warm_start": False,
+        "accept_unknown": True,
+        "max_threads": 1,  # a process that is forked after its thread pool has started waits on that pool for ever
+    },
     "time_limit",
     "max_iter",
 )
@@ -72,6 +105,7 @@ OSQP = BackEnd(
     },
     "time_limit",
     "max_iter",
+    lambda result: result.info.status == "interrupted",
 )
 ECOS = BackEnd(
     "ecos",
@@ -79,6 +113,7 @@ ECOS = BackEnd(
     lambda e: {"abstol": e, "reltol": e, "feastol": e, "max_iters": 200},
     None,
     "max_iters",
+    lambda result: result["info"]["exitFlag"] == -4,
 )
 SCS = BackEnd(
     "scs",
@@ -86,4 +121,5 @@ SCS = BackEnd(
     lambda e: {"eps_abs": e, "eps_rel": e, "max_iters": 20_000},
     "time_limit_secs",
     "max_iters",
+    lambda result: result["info"]["status_val"] == -5,
 )

@@ -25,7 +25,10 @@ class Program:
 
     def __init__(self, family: Family, reusable: bool = True, units: Array | None = None) -> None:
         self._family, problem = family, family[len(family) // 2]
-        self._unit, self.units = problem.unit, coefficient_units(problem) if units is None else units
+        self.units = coefficient_units(problem) if units is None else units
+        # A centre or a constraint may force predictions that dwarf the targets.
+        rows = 1 if problem.design.is_identity else problem.design.shape[0]
+        self._unit = max(problem.unit, 0.1 * float(np.median(self.units[:, 0] * problem.design.norms)) / rows**0.5)
         self.scaled_coef = cp.Variable(problem.coef_shape, name="w")
         self._level = (
             cp.Variable((1, problem.targets), name="b") if problem.intercept else np.zeros((1, problem.targets))
@@ -56,7 +59,7 @@ class Program:
             return _Part(function.cvxpy(self.scaled_coef, self.units), varies, self.units, None)
         unit = argument_unit(self._family.fixed, block, self.units, function.elementwise)
         if block.on_predictions:
-            image = self._outputs
+            image, unit = self._outputs, np.full((1, 1), self._unit)
         elif block.operator is None:
             image = cp.multiply(self.units / unit * np.ones(self.coef.shape), self.scaled_coef)
         else:

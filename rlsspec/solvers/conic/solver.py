@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -5,8 +6,9 @@ import numpy as np
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
 from rlsspec.errors import InfeasibleError, NoMinimiserError
+from rlsspec.linalg.arrays import Array
 from rlsspec.problem.problem import Problem
-from rlsspec.problem.scales import zero_objective
+from rlsspec.problem.scales import least_units, zero_objective
 from rlsspec.solvers.conic.back_ends import CLARABEL, ECOS, ONE_AT_A_TIME, OSQP, SCS, BackEnd
 from rlsspec.solvers.polish import polish
 from rlsspec.solvers.referee import Referee
@@ -14,6 +16,8 @@ from rlsspec.solvers.solver import Solver, SolverFailure
 
 if TYPE_CHECKING:
     from rlsspec.solvers.conic.program import Program
+
+_MOST_ENTRIES = 300_000_000
 
 
 def why_no_cvxpy_form(problem: Problem) -> str | None:
@@ -31,6 +35,9 @@ class AnyBackEnd(Solver):
     def refusal(self, problem: Problem) -> str | None:
         if not any(back_end.installed for back_end in self.back_ends):
             return f"is not installed (pip install {self.back_ends[0].name})"
+        for block in problem.blocks:
+            if block.function.cvxpy_entries(problem.coef_shape) > _MOST_ENTRIES:
+                return f"would expand {block.label} past its limit of {_MOST_ENTRIES:,} numbers"
         return why_no_cvxpy_form(problem)
 
     def run(self, referee: Referee) -> None:
@@ -47,18 +54,28 @@ class AnyBackEnd(Solver):
         for index in referee.pending:
             for back_end in usable:
                 if not _settled(referee, index):
-                    statuses.append(_solve(program, back_end, referee, index))
-            if (
-                (answer := referee.answers[index]) is not None
-                and not _settled(referee, index)
-                and not referee.max_iterations
-            ):
-                # The sizes guessed beforehand were far out, so take them from the answer.
-                sizes = np.abs(answer.coef).max(axis=1, keepdims=True)
-                rescaled = Program(referee.family, units=np.clip(sizes, 1e-6 * program.units, 1e6 * program.units))
-                _solve(rescaled, usable[0], referee, index)
+                    statuses.append(_solve(program, back_end, referee, index, last_resort=back_end is not usable[0]))
+                if back_end is usable[0] and not referee.max_iterations:
+                    for units in _other_units(program.units, referee, index):
+                        _solve(Program(referee.family, units=units), back_end, referee, index)
         if failures := [status for status in statuses if status.startswith("failed")]:
             raise SolverFailure(failures[0])
+
+
+def _other_units(guessed: Array, referee: Referee, index: int) -> Iterator[Array]:
+    """While the problem is not settled, other sizes for its coefficients, in case those guessed were far out."""
+    for from_answer in (True, False, True):
+        if _settled(referee, index):
+            return
+        if from_answer and (answer := referee.answers[index]) is not None:
+            sizes = np.abs(answer.coef).max(axis=1, keepdims=True)
+            yield np.where(sizes > 0, np.maximum(sizes, 1e-6 * min(guessed.min(), sizes.max())), guessed)
+        elif not from_answer:  # a term that links them may hold all to the most delicate
+            for block in referee.first.blocks:
+                least = least_units(referee.first, block)
+                least = np.where(least > 0, least, guessed)
+                if (guessed > 100 * least).any() and not _settled(referee, index):
+                    yield least
 
 
 def _settled(referee: Referee, index: int) -> bool:
@@ -68,7 +85,7 @@ def _settled(referee: Referee, index: int) -> bool:
     return answer.converged and not all(term.function.can("conjugate") for term in referee.first.terms)
 
 
-def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int) -> str:
+def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, last_resort: bool = False) -> str:
     problem = referee.problem(index)
     earlier = referee.answers[index] or referee.answers[index - 1]
     at_zero = abs(zero_objective(problem))  # a user's penalty may make it negative or infinite
@@ -103,6 +120,8 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int) 
                 break
         elif not status.startswith("failed"):
             status = f"failed, calling the problem {status.replace('_', ' ')}"
+        if last_resort and status != "optimal":
+            break
     return status
 
 

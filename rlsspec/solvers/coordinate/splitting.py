@@ -12,6 +12,8 @@ from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.group_norm import GroupNorm
 from rlsspec.terms.functions.quadratic import Quadratic
 
+_LARGEST_GROUP = 3000  # each has its Gram matrix decomposed
+
 
 def _picked(block: Block) -> Indices | slice:
     return block.operator.picked if isinstance(block.operator, Selection) else slice(None)
@@ -40,6 +42,8 @@ def why_not_separable(problem: Problem) -> str | None:
     if other := next((other for other in problem.blocks if other is not block), None):
         return f"cannot take {block.label} together with {other.label}"
     grouped = isinstance(block.function, GroupNorm)
+    if isinstance(block.function, GroupNorm) and block.function.sizes.max(initial=0) > _LARGEST_GROUP:
+        return f"takes groups of at most {_LARGEST_GROUP:,} columns, unlike {block.label}"
     if box.has_l1 and not grouped:
         return f"cannot take {block.label} together with {problem.box_label}"
     if box.has_bounds and (grouped or not block.function.convex):

@@ -161,9 +161,8 @@ def polish_by_newton(referee: Referee, index: int, candidate: Candidate, verdict
             complete = [model for model in models if model is not None and model.hessian is not None]
             if count == 0:
                 submit(kinks)  # in case the steps go astray, or cannot be taken
-            if any(
-                model is None for model in models
-            ):  # with no prox to show the kinks, the referee decides whether the tiny ones are zeros
+            # With no prox to show the kinks, or with noise that breaks a constraint, the tiny ones may be zeros.
+            if any(model is None for model in models) or (count == 1 and verdict.violation > referee.tolerance):
                 submit(kinks, _LOOKS_LIKE_ZERO)
             if (
                 len(complete) < len(models)

@@ -11,8 +11,10 @@ from rlsspec.solvers.solver import Solver
 from rlsspec.solvers.total_variation.chain import why_not_one_chain
 from rlsspec.solvers.total_variation.descent import BlockDescent
 from rlsspec.terms.functions.quadratic import Quadratic
+from rlsspec.terms.functions.softmax import Softmax
 
 _MOST_ROUNDS = 300
+_MOST_COUPLED_ROUNDS = 24  # the Newton steps take one class at a time, which can crawl
 _FIRST_BURST, _LONGEST_BURST = 10, 100
 _STALLS = 8
 
@@ -38,7 +40,8 @@ def _pattern(coef: Array) -> bytes:
 
 def _descend(referee: Referee, index: int, descent: BlockDescent, burst: int) -> None:
     is_quadratic = isinstance(descent.problem.loss, Quadratic)
-    most, stalls = referee.max_iterations or _MOST_ROUNDS, 0
+    hands_over = referee.automatic and isinstance(descent.problem.loss, Softmax)
+    most, stalls = referee.max_iterations or (_MOST_COUPLED_ROUNDS if hands_over else _MOST_ROUNDS), 0
     best_gap = best_objective = np.inf
     for count in range(1, most + 1):
         descent.accelerate(burst)

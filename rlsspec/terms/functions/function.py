@@ -58,6 +58,10 @@ class Function(ABC):
         """f(unit·z), with the unit kept out of the cones. Its shape is (1, 1), or (rows, 1) if `elementwise`."""
         raise NotImplementedError
 
+    def cvxpy_entries(self, shape: tuple[int, int]) -> float:
+        """About how many numbers a back end must hold for that form, where they far outnumber z's."""
+        return 0.0
+
     def prox(self, v: Array, step: float) -> Array:
         """argmin over z of ‖z − v‖²/2 + step·f(z)."""
         raise NotImplementedError

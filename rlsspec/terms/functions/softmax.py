@@ -9,6 +9,7 @@ import numpy as np
 from rlsspec.linalg.arrays import Array, inner, reciprocal
 from rlsspec.terms.functions.row_loss import RowLoss
 
+_LARGEST_HESSIAN = 8000
 _ROW_ROUND_OFF = 1e-13
 
 
@@ -65,6 +66,8 @@ class Softmax(RowLoss):
         Each probability moves in proportion to itself, so tiny ones keep their sign.
         """
         (rows, size), classes = basis.shape, u.shape[1]
+        if not 0 < classes * size <= _LARGEST_HESSIAN:
+            return np.zeros_like(u)
         masses = self._masses(u)
         q = masses * self._inverse_weights
         rest = np.where(self._own_class, np.maximum(-u, 0.0) * self._inverse_weights, 1 - q)

@@ -64,6 +64,10 @@ class SortedNorm(Norm):
         ranked, constraints = _relaxed_sort(z, count)
         return Conic((relative.T @ ranked).sum(), largest * unit.item(), constraints)
 
+    def cvxpy_entries(self, shape: tuple[int, int]) -> float:
+        count = len(self.weights)
+        return float(50 * count * min(np.log2(count) ** 2, len(np.unique(self.weights))))
+
 
 def _comparators(count: int) -> Iterator[tuple[Indices, Indices]]:
     """The layers of Batcher's merge exchange, a sorting network of about count·log₂²(count)/4 pairs."""

@@ -1,0 +1,110 @@
+"""Time limits, threads, forks and sizes that must not be met with a hang or a MemoryError."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from reference import minimise, regression_data
+from scipy import sparse
+
+import rlsspec as rs
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
+
+
+def cpu_seconds():
+    return sum(os.times()[:4])
+
+
+def sparse_data(size):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array((rng.normal(size=4 * size), rng.integers(size, size=(2, 4 * size))), shape=(size, size))
+    return X, X @ rng.normal(size=size)
+
+
+@linux_only
+@pytest.mark.parametrize("solver", ["clarabel", "ecos"])
+def test_a_back_end_is_stopped_inside_its_factorisation(solver):
+    X, y = sparse_data(40_000)
+    before = cpu_seconds()
+    with pytest.warns(rs.FitWarning):
+        fit = rs.fit(rs.Spec("half_squared", rs.Lasso(1e-5)), X, y, solver=solver, time_limit=0.7)
+    assert fit.status == "stopped"
+    assert cpu_seconds() - before < 2.5
+
+
+@linux_only
+def test_ctrl_c_stops_a_back_end():
+    X, y = sparse_data(40_000)
+    handler, before = signal.signal(signal.SIGALRM, signal.default_int_handler), cpu_seconds()
+    signal.setitimer(signal.ITIMER_REAL, 1.0)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            rs.fit(rs.Spec("half_squared", rs.Lasso(1e-5)), X, y, solver="clarabel", time_limit=10)
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, handler)
+    assert cpu_seconds() - before < 2.5
+
+
+def objective_by(solver):
+    X, y = regression_data(0, 300, 150)
+    fit = rs.fit(rs.Spec("absolute", rs.Lasso(0.05)), X, y, solver=solver)
+    assert fit.status == "optimal"
+    return fit.objective
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_and_forked_processes_repeat_a_fit():
+    solvers = ["auto", "clarabel"]
+    expected = pytest.approx([objective_by("clarabel")] * 2, rel=1e-8)
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(objective_by, solvers)) == expected
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(objective_by, solvers).get(60) == expected
+
+
+def test_a_first_compile_is_not_charged_to_the_time_limit(tmp_path):
+    script = """
+import numpy as np, rlsspec as rs, scipy.linalg, scipy.sparse, rlsspec.linalg.jit
+X = np.random.default_rng(0).normal(size=(300, 600))
+print(rs.fit(rs.Spec("half_squared", rs.Lasso(0.05)), X, X[:, :50].sum(axis=1), time_limit=1.5).status)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
+    assert run.stdout == "optimal\n"
+    assert "compiling" in run.stderr
+
+
+def test_huge_groups_of_sparse_columns_are_not_made_dense():
+    X, y = sparse_data(100_000)
+    halves = np.arange(100_000).reshape(2, -1).tolist()
+    assert rs.fit(rs.Spec("half_squared", rs.GroupLasso(1e-5, groups=halves)), X, y).status == "optimal"
+
+
+def test_a_tall_nuclear_norm_compiles_to_small_cones():
+    X, Y = regression_data(0, 20, 60, targets=3)
+    fit = rs.fit(rs.Spec("squared", rs.Nuclear(0.5), intercept=False), X, Y, solver="cvxpy")
+    # The answer lies in the row space of X, where the plain form is small.
+    left, values, _ = np.linalg.svd(X, full_matrices=False)
+    w = cp.Variable((20, 3))
+    assert fit.status == "optimal"
+    assert fit.objective == pytest.approx(minimise(cp.sum_squares(Y - left * values @ w) / 20 + cp.normNuc(w) / 2))
+
+
+def test_expansions_past_their_limits_are_refused_at_once():
+    wide, before = np.random.default_rng(0).normal(size=(4, 100_000)), time.process_time()
+    for penalty, y in [(rs.Nuclear(0.1), wide[:, :3]), (rs.Slope(0.1, weights=np.linspace(2, 1, 100_000)), wide[:, 0])]:
+        with pytest.raises(rs.SolverError, match="past its limit"):
+            rs.fit(rs.Spec("squared", penalty), wide, y, solver="clarabel")
+    with pytest.raises(rs.DataError, match="1,000 classes in 300,000 rows"):
+        rs.fit(rs.Spec("multinomial", rs.Ridge(1)), np.ones((300_000, 1)), np.arange(300_000) % 1000)
+    assert time.process_time() - before < 3

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ def run(tmp_path, monkeypatch, capsys):
     def command(*arguments):
         code = main(list(map(str, arguments)))
         out, err = capsys.readouterr()
+        err = re.sub(r"rlsspec: compiling a solver.*\n", "", err)  # printed once in a fresh clone
         return SimpleNamespace(code=code, out=out, err=err)
 
     return command

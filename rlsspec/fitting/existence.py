@@ -32,6 +32,12 @@ def check_minimiser_exists(problem: Problem, answer: Answer | None = None) -> No
     loss = problem.loss
     if not (isinstance(loss, RowLoss) and loss.loss.may_lack_minimiser):
         return
+    if answer is not None and not problem.convex:
+        from rlsspec.solvers.subsets.restriction import on_support
+        from rlsspec.solvers.subsets.switches import count_blocks
+
+        if count_blocks(problem):  # a count holds back no direction within the chosen columns
+            problem = on_support(problem, answer.coef)
     blocks = (Block(problem.box), *problem.blocks)
     if any(block.on_predictions for block in blocks):
         return

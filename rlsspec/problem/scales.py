@@ -4,7 +4,6 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array, column_norms, reciprocal, scaled
 from rlsspec.problem.problem import Problem
-from rlsspec.terms.functions.ball import Ball
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.quadratic import Quadratic
 
@@ -32,9 +31,6 @@ def coefficient_units(problem: Problem) -> Array:
             pull = np.abs(matrix.T @ (weights * function.center)).max(axis=1, keepdims=True)
             stiffness = problem.loss_at_zero * (spread / problem.unit) ** 2 + (matrix * matrix).T @ weights
             units = np.maximum(units, pull * reciprocal(stiffness))
-    for block in problem.blocks:
-        if isinstance(block.function, Ball) and block.operator is None and block.function.radius > 0:
-            units = np.minimum(units, block.function.radius)
     return np.maximum(units, np.abs(problem.start()).max(axis=1, keepdims=True))
 
 

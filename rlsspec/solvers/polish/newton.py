@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from rlsspec.certificate.repair import on_predictions
 from rlsspec.certificate.verdict import Candidate, Verdict
 from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense, reciprocal
@@ -113,7 +114,7 @@ class _Newton:
         move = _solve(
             [jacobian.T @ image for jacobian, image in zip(jacobians, images, strict=True)],
             _DAMPING / softness,
-            -sum(jacobian.T @ slope for jacobian, slope in zip(jacobians, slopes, strict=True)),
+            -np.sum([jacobian.T @ slope for jacobian, slope in zip(jacobians, slopes, strict=True)], axis=0),
         )
         change = np.zeros(self.coef.shape)
         change.ravel()[free] = move[: len(free)]
@@ -132,7 +133,7 @@ class _Newton:
         if not kinks.fixed.any():
             return
         pairs = list(zip(self.terms, self.duals, strict=True))
-        left = self.problem.design.adjoint(sum(u for term, u in pairs if term.on_predictions))
+        left = self.problem.design.adjoint(on_predictions(self.problem, self.duals))
         holders = np.zeros(self.coef.shape)
         for (term, u), model in zip(pairs, models, strict=True):
             if not term.on_predictions:

@@ -14,7 +14,6 @@ from rlsspec.terms.functions.quadratic import Quadratic
 from rlsspec.terms.functions.softmax import Softmax
 
 _MOST_ROUNDS = 300
-_MOST_COUPLED_ROUNDS = 24  # the Newton steps take one class at a time, which can crawl
 _FIRST_BURST, _LONGEST_BURST = 10, 100
 _STALLS = 8
 
@@ -38,10 +37,16 @@ def _pattern(coef: Array) -> bytes:
     return (coef[1:] == coef[:-1]).tobytes() + (coef == 0).tobytes()
 
 
+def _most_rounds(problem: Problem, others_follow: bool) -> int:
+    if others_follow and isinstance(problem.loss, Softmax):
+        return 24  # the Newton steps take one class at a time, which can crawl
+    rows, columns = problem.design.shape
+    return 64 if others_follow and rows * columns <= 20_000 else _MOST_ROUNDS  # a conic back end is then quick
+
+
 def _descend(referee: Referee, index: int, descent: BlockDescent, burst: int) -> None:
     is_quadratic = isinstance(descent.problem.loss, Quadratic)
-    hands_over = referee.automatic and isinstance(descent.problem.loss, Softmax)
-    most, stalls = referee.max_iterations or (_MOST_COUPLED_ROUNDS if hands_over else _MOST_ROUNDS), 0
+    most, stalls = referee.max_iterations or _most_rounds(descent.problem, referee.automatic), 0
     best_gap = best_objective = np.inf
     for count in range(1, most + 1):
         descent.accelerate(burst)

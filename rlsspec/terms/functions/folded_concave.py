@@ -47,7 +47,7 @@ class FoldedConcave(Function):
     elementwise: ClassVar[bool] = True
 
     @cached_property
-    def scalar(self) -> ScalarProx:  # type: ignore[override]
+    def scalar(self) -> ScalarProx:
         return ScalarProx(folded_prox, (self.lam, self.knee, self.end), self.weights, _packed_prox)
 
     def with_strength(self, strength: float) -> "FoldedConcave":

@@ -1,6 +1,7 @@
 """Data ready to be fitted."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Dataset:
     row_names: RowNames = POSITIONS
     table: Table | None = None
     table_rows: Indices | None = None  # None: all of the table's
+
+    streamed: ClassVar[bool] = False  # the rows are elsewhere, in blocks, and X and y have none
 
     def rows(self, indices: Array) -> "Dataset":
         """The rows at these positions, or under this mask."""

@@ -72,7 +72,7 @@ class Encoding:
                 X, rows = X.widened(self.selected_from or len(self.names), self.first_index), X.rows
         elif is_frame(X):
             X = from_frame(X, self.dialect.notation)
-        elif self.levels and not is_sparse(X):
+        elif self.levels and not is_sparse(X) and not isinstance(X, Table):
             X = as_array(X, "X")
             if X.ndim == 2 and X.shape[1] == len(self.features):
                 X = Table.of([Column(*named) for named in zip(self.features, X.T, strict=True)], rows, "X")

@@ -52,6 +52,15 @@ def is_categorical(table: Table, name: str, source: DataSource) -> bool:
     return kind == "categorical"
 
 
+def check_still_numbers(table: Table, names: Sequence[str]) -> None:
+    """For columns that hold numbers in the first block of a larger table."""
+    for column in (table[name] for name in names):
+        if not column.is_typed and column.kind not in ("number", "empty"):
+            fix = f"If the values are categories, set `categorical: [{column.name}]`."
+            column.numbers(fix)
+            raise DataError(f"{column.place(0)}: the column holds codes here, but plain numbers earlier. {fix}")
+
+
 def encode(table: Table, features: Sequence[str], levels: Mapping[str, Sequence[str]], drop_first: bool) -> Array:
     """The features as a column-major matrix, NaN where a cell is empty."""
     widths = [len(levels[name]) - drop_first if name in levels else 1 for name in features]

@@ -4,7 +4,8 @@ import bz2
 import gzip
 import lzma
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,16 @@ from rlsspec.data.table import Table, from_frame
 from rlsspec.errors import DataError, suggestion
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+PARQUET = (".parquet", ".pq")
 _UNSUPPORTED = {".xlsx", ".xls", ".ods", ".zip", ".json", ".pkl", ".pickle", ".mat", ".h5", ".feather", ".rds"}
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise DataError(f"{path} cannot be read: {error}. Check that it is whole and that you may read it.") from None
 
 
 def read_file(
@@ -25,7 +35,7 @@ def read_file(
     suffix = path.suffix.lower()
     if suffix in _UNSUPPORTED:
         raise DataError(f"{path.name}: {suffix} files cannot be read. Save it as CSV, Parquet, .npz or LIBSVM.")
-    try:
+    with reading(path):
         if path.is_dir():
             raise DataError(f"{path} is a folder. Give the path of a data file.")
         if not path.exists():
@@ -34,18 +44,16 @@ def read_file(
             raise DataError(f"there is no file {path}. {hint}")
         if suffix in (".npz", ".npy"):
             return read_numpy(path)
-        if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path, dialect)
+        if suffix in PARQUET:
+            table = read_parquet(path, dialect, path.name)
             return table if keep_gaps else table.take(table.filled_rows())
-        text = _read_text(path, dialect.encoding)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise DataError(f"{path} cannot be read: {error}. Check that it is whole and that you may read it.") from None
+        text = read_text(path, dialect.encoding)
     if suffix in (".libsvm", ".svm", ".svmlight") or (suffix not in (".csv", ".tsv") and looks_like_libsvm(text)):
         return read_libsvm(text, path.name)
     return read_delimited(text, path.name, dialect, wanted, skip, keep_gaps)
 
 
-def _read_text(path: Path, encoding: str | None) -> str:
+def read_text(path: Path, encoding: str | None) -> str:
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding or "utf-8-sig") as stream:
             return stream.read().removeprefix("\ufeff")
@@ -58,17 +66,25 @@ def _read_text(path: Path, encoding: str | None) -> str:
         raise DataError(f"`encoding`: {encoding!r} is unknown. Use a name such as utf-8, cp1252 or utf-16.") from None
 
 
-def _read_parquet(path: Path, dialect: Dialect) -> Table:
+@contextmanager
+def open_parquet(path: Path) -> Iterator[Any]:
     try:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
         raise DataError(f"reading {path.name} needs pyarrow. Run: pip install 'rlsspec[parquet]'") from None
     try:
-        frame = pyarrow.parquet.ParquetFile(path).read().to_pandas(integer_object_nulls=True)
+        with pyarrow.parquet.ParquetFile(path) as file:
+            yield file
     except pyarrow.ArrowException as error:
         raise DataError(f"{path.name} cannot be read as Parquet: {error} Save it again.") from None
+
+
+def read_parquet(path: Path, dialect: Dialect, name: str, groups: range | None = None, first_row: int = 0) -> Table:
+    """The whole file, or some of its row groups."""
+    with open_parquet(path) as file:
+        frame = (file.read() if groups is None else file.read_row_groups(groups)).to_pandas(integer_object_nulls=True)
     named_index = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    table = from_frame(frame.reset_index(named_index) if named_index else frame, dialect.notation, path.name)
+    table = from_frame(frame.reset_index(named_index) if named_index else frame, dialect.notation, name, first_row)
     table.doubts.update(dict.fromkeys(named_index, "was saved as the frame's index"))
     return table

@@ -10,14 +10,15 @@ import numpy as np
 
 from rlsspec.data.array_files import ArrayFile
 from rlsspec.data.arrays import as_matrix, as_row_values, check_finite, rows_with_gaps
+from rlsspec.data.blocks.pieces import is_partitioned
 from rlsspec.data.dataset import Dataset
 from rlsspec.data.encoding import Encoding
-from rlsspec.data.features import choose_features, encode, is_categorical
+from rlsspec.data.features import check_still_numbers, choose_features, encode, is_categorical
 from rlsspec.data.files import read_file
 from rlsspec.data.layout import Dialect
 from rlsspec.data.missing import kept_rows
 from rlsspec.data.names import POSITIONS, DefaultNames, RowNames
-from rlsspec.data.table import Table, from_frame, is_frame
+from rlsspec.data.table import NoRows, Table, from_frame, is_frame
 from rlsspec.data.targets import Target, target_from_columns, target_from_values
 from rlsspec.errors import DataError, suggestion
 from rlsspec.linalg.arrays import Array
@@ -36,6 +37,7 @@ class _Request:
     unlabelled: bool
     needs_X: bool
     drop_first: bool
+    known: Encoding | None = None  # the columns of the larger table that these rows are a block of
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -63,6 +65,11 @@ def load_dataset(
             raise DataError("there is no data. Pass X and y, or give the spec a `data:` section with a `path`.")
     elif X is None and needs_X:
         raise DataError("y was given without X. Pass both, or neither to read the spec's `data.path`.")
+    if is_partitioned(X):
+        raise DataError(
+            "this needs all the rows in memory, and the data is a Dask collection, a folder or a glob. "
+            "Load it, or a sample of it, first. Only fit, fit_path, explain and predict work block by block."
+        )
     if isinstance(X, str | os.PathLike):
         data = read_file(Path(X), Dialect.of(source), request.targets, source.skip, keep_gaps=not needs_X)
         return _from_table(data, request) if isinstance(data, Table) else _from_array_file(data, request)
@@ -72,6 +79,14 @@ def load_dataset(
             table = table.take(table.filled_rows())
         return _from_table(table, request)
     return _from_matrix(X, request, POSITIONS)
+
+
+def load_block(
+    source: DataSource, X: Any, y: Any, weights: Any, offset: Any, rows: RowNames, labels: bool, known: Encoding
+) -> Dataset:
+    """A Table or a matrix that is part of the data. Features or levels that are not yet `known` are the block's own."""
+    request = _Request(source, y, weights, offset, labels, False, True, known.drop_first, known)
+    return _from_table(X, request) if isinstance(X, Table) else _from_matrix(X, request, rows)
 
 
 def _from_matrix(X: Any, request: _Request, rows: RowNames, encoding: Encoding | None = None) -> Dataset:
@@ -146,8 +161,17 @@ def _from_table(table: Table, request: _Request) -> Dataset:
     # A caller who has split off y may have removed the dropped columns too.
     _check_names(source, table.columns, table.origin, drop=request.y is None)
     reserved = {*request.targets, *filter(None, (source.weights, source.offset))}
-    features = choose_features(table.columns, source, reserved, table.origin)
-    categoricals = [name for name in features if is_categorical(table, name, source)]
+    known = request.known
+    given: dict[str, tuple[str, ...]]
+    if known is None or not known.features:
+        features = choose_features(table.columns, source, reserved, table.origin)
+        # A column that is empty in one block may be filled in the next.
+        judged = [name for name in features if known is None or table[name].kind != "empty"]
+        categoricals = {*source.categorical, *(name for name in judged if is_categorical(table, name, source))}
+        given = {name: () for name in features if name in categoricals}
+    else:
+        features, given = list(known.features), dict(known.levels)
+        check_still_numbers(table, [name for name in features if name not in given])
     gaps = np.zeros(len(table), dtype=bool)
     for name in features:
         gaps |= table[name].empty
@@ -158,7 +182,8 @@ def _from_table(table: Table, request: _Request) -> Dataset:
 
     dataset = _assemble(target, request, table.rows, encoding, gaps)
     kept = table if dataset.table_rows is None else table.take(dataset.table_rows)
-    encoding = replace(encoding, features=tuple(features), levels={name: kept[name].levels() for name in categoricals})
+    levels = {name: found or kept[name].levels() for name, found in given.items()}
+    encoding = replace(encoding, features=tuple(features), levels=levels)
     if len(set(encoding.names)) < len(encoding.names):
         name = Counter(encoding.names).most_common(1)[0][0]
         raise DataError(f"{name!r} names both a column and a categorical's level. Rename it, or list it in `drop`.")
@@ -207,4 +232,4 @@ def _check_weights_and_offset(dataset: Dataset, source: DataSource) -> None:
         if weights.min() < 0:
             raise DataError(f"{rows.first(weights < 0)}, column {name!r}: the weight is negative. Use 0 or more.")
         if not (weights if dataset.labelled is None else weights[dataset.labelled]).any():
-            raise DataError(f"column {name!r}: every weight is 0. Give some row with a target a positive weight.")
+            raise NoRows(f"column {name!r}: every weight is 0. Give some row with a target a positive weight.")

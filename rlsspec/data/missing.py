@@ -4,6 +4,7 @@ import numpy as np
 
 from rlsspec.data.arrays import rows_with_gaps
 from rlsspec.data.names import RowNames
+from rlsspec.data.table import NoRows
 from rlsspec.data.targets import Target
 from rlsspec.errors import DataError
 from rlsspec.linalg.arrays import Array, Indices
@@ -23,7 +24,8 @@ def kept_rows(
     if target.empty is not None:
         labelled = np.logical_not(target.empty.any(axis=1))
         if not labelled.any():
-            raise DataError(f"no row has a value in {', '.join(map(repr, target.names))}. Fill in the target.")
+            fault = DataError if missing == "error" else NoRows
+            raise fault(f"{rows(0)}: no row has a value in {', '.join(map(repr, target.names))}. Fill in the target.")
         dropped = ~labelled & ~target.empty.all(axis=1) if unlabelled else ~labelled
         if missing == "error" and dropped.any():
             row = int(np.argmax(dropped))
@@ -38,7 +40,7 @@ def kept_rows(
             if values is not None:
                 dropped |= rows_with_gaps(values)
     if not labelled[~dropped].any():
-        raise DataError(
+        raise NoRows(
             "`missing: drop` leaves no row with a target, as each has an empty cell. "
             "List the emptiest columns in `drop`, or set `missing: mean`."
         )

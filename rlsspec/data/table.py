@@ -16,6 +16,10 @@ from rlsspec.linalg.arrays import Array, Indices
 _LIBRARIES = ("pandas", "polars")
 
 
+class NoRows(DataError):
+    """Nothing is left to fit. In one block of a larger table that is no fault."""
+
+
 @dataclass(frozen=True)
 class Table:
     columns: dict[str, Column]
@@ -28,7 +32,7 @@ class Table:
     @classmethod
     def of(cls, columns: Sequence[Column], rows: RowNames, origin: str, **more: Any) -> "Table":
         if not columns or not len(columns[0].values):
-            raise DataError(f"{origin} is empty. Give at least one row and one column of data.")
+            raise NoRows(f"{origin} is empty. Give at least one row and one column of data.")
         repeated = frozenset(name for name, count in Counter(c.name for c in columns).items() if count > 1)
         return cls({column.name: column for column in columns}, rows, origin, repeated=repeated, **more)
 
@@ -57,7 +61,7 @@ class Table:
         if len(indices) == len(self):
             return self
         if not len(indices):
-            raise DataError(f"{self.origin} has only empty rows. Give at least one row of data.")
+            raise NoRows(f"{self.origin} has only empty rows. Give at least one row of data.")
         rows = self.rows.take(indices)
         columns = {name: replace(c, values=c.values[indices], rows=rows) for name, c in self.columns.items()}
         return replace(self, columns=columns, rows=rows)
@@ -100,10 +104,11 @@ def frame_values(frame: Any) -> list[Array]:
     return [values[position] for position in range(len(values))]
 
 
-def from_frame(frame: Any, notation: Notation = PLAIN, file_name: str | None = None) -> Table:
+def from_frame(frame: Any, notation: Notation = PLAIN, file_name: str | None = None, first_row: int = 0) -> Table:
     if hasattr(type(frame), "collect"):
         frame = frame.collect()
-    rows = RowNames(f"{file_name} row") if file_name else POSITIONS
+    numbers = first_row + np.arange(len(frame)) if first_row else None
+    rows = RowNames(f"{file_name} row", numbers) if file_name else POSITIONS
     names = [str(name).strip() for name in frame.columns]
     columns = [Column(name, values, rows, notation) for name, values in zip(names, frame_values(frame), strict=True)]
     types = {c.name: str(dtype).lower() for c, dtype in zip(columns, frame.dtypes, strict=True) if not c.is_typed}

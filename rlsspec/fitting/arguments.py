@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rlsspec.data.blocks.pieces import is_partitioned
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import SpecError
 from rlsspec.fitting.first_fit import with_first_fits
@@ -35,6 +36,11 @@ def as_spec(spec: SpecLike) -> Spec:
 
 def bound(spec: SpecLike, X: Any, y: Any, sample_weight: Any, offset: Any) -> Binding:
     spec = as_spec(spec)
+    place = spec.data.file if X is None and y is None and spec.data is not None else X
+    if is_partitioned(place):
+        from rlsspec.problem.streamed.binding import streamed_dataset_for
+
+        return bound_to(spec, streamed_dataset_for(spec, place, y, sample_weight, offset))
     return bound_to(spec, dataset_for(spec, X, y, sample_weight, offset))
 
 

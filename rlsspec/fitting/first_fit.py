@@ -46,6 +46,6 @@ def _first_fit(spec: Spec, term: Adaptive, data: Dataset, settings: Settings, cl
 
 
 def _with_light_ridge(problem: Problem) -> Problem:
-    rows, columns = problem.design.shape
+    rows, columns = problem.design.observations, problem.design.shape[1]
     curvatures = coefficient_curvatures(problem)
     return problem.plus([Block(ElasticBox(l2=_LIGHT_RIDGE * columns / rows * curvatures), label="the default ridge")])

@@ -16,6 +16,10 @@ _PROBES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-13, -1e-13)
 
 def central_intercept(problem: Problem, coef: Array, intercept: Array) -> Array:
     """The same object if no target has a bounded interval. All is in the problem's coordinates."""
+    if problem.design.is_streamed:
+        from rlsspec.problem.streamed.aggregation import exact_near
+
+        problem = exact_near(problem, coef, intercept)
     loss = problem.loss
     if (
         not (problem.intercept and isinstance(loss, RowLoss) and loss.can("subgradient"))

@@ -17,7 +17,13 @@ class Design(ABC):
     is_sparse = False
     is_identity = False
     is_kernel = False  # a kernel matrix, whose `adjoint` is taken in the kernel's own inner product
+    is_streamed = False  # its rows stand in for others, which the loss reads block by block
+    stands_for: int | None = None  # the number of rows in the data, where these only have the same moments
     has_gram = False  # whether `gram` costs nothing
+
+    @property
+    def observations(self) -> int:
+        return self.stands_for or self.shape[0]
 
     @abstractmethod
     def apply(self, w: Array) -> Array:

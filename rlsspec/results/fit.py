@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlsspec.certificate.verdict import Evidence
+from rlsspec.data.blocks.pieces import is_partitioned
 from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
@@ -56,6 +57,8 @@ class Fit:
 
     def decision_function(self, X: Any = None, offset: Any = None) -> Array:
         """f: the model's output, plus the intercept and the offset."""
+        if is_partitioned(X):
+            return self._lazily(self.decision_function, X, offset, np.empty((0, *self.coef.shape[1:])))
         encoded, offset = self.features.encode(X, offset)
         f = self.features.output(encoded, self.coef.reshape(len(self.coef), -1)) + self.intercept
         if offset is not None:
@@ -66,6 +69,13 @@ class Fit:
 
     def predict(self, X: Any = None, offset: Any = None) -> Array:
         """Class labels, or the mean of the target."""
+        if is_partitioned(X):
+            return self._lazily(
+                self.predict,
+                X,
+                offset,
+                np.empty((0, *self.coef.shape[1:])) if self.classes is None else self.classes[:0],
+            )
         f = self.decision_function(X, offset)
         if self.classes is None:
             return self.spec.loss.mean(f)
@@ -73,14 +83,25 @@ class Fit:
 
     def predict_proba(self, X: Any = None, offset: Any = None) -> Array:
         """One column for each of `classes`."""
-        f = self.decision_function(X, offset)
-        probabilities = None if self.classes is None else self.spec.loss.probabilities(f.reshape(len(f), -1))
+        if is_partitioned(X):
+            return self._lazily(self.predict_proba, X, offset, self._probabilities(np.empty((0, *self.coef.shape[1:]))))
+        return self._probabilities(self.decision_function(X, offset))
+
+    def _probabilities(self, f: Array) -> Array:
+        f = f[:, None] if f.ndim == 1 else f
+        probabilities = None if self.classes is None else self.spec.loss.probabilities(f)
         if probabilities is None:
             raise SpecError(
                 f"the {self.spec.loss.type_name} loss gives no probabilities. "
                 "Use decision_function, or fit with logistic or multinomial."
             )
         return probabilities
+
+    def _lazily(self, method: Any, X: Any, offset: Any, like: Array) -> Any:
+        """A Dask array, for a Dask collection, a folder or a glob."""
+        from rlsspec.results.lazy import lazy_predictions
+
+        return lazy_predictions(method, self.features.encoding, X, offset, like)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load_fit` reads."""

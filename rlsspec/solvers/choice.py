@@ -55,6 +55,7 @@ _KERNEL_ROUTES = (
     "kernel.factor:Ecos",
     "kernel.factor:Scs",
 )
+_STREAMED_ROUTES = ("streamed.newton:StreamedNewton", "streamed.consensus:ConsensusAdmm")
 
 
 @cache
@@ -65,7 +66,8 @@ def _load(route: str) -> Solver:
 
 
 def _routes_for(problem: Problem) -> Iterator[Solver]:
-    for route in _KERNEL_ROUTES if problem.design.is_kernel else _ROUTES:
+    design = problem.design
+    for route in _STREAMED_ROUTES if design.is_streamed else _KERNEL_ROUTES if design.is_kernel else _ROUTES:
         try:
             yield _load(route)
         except (ModuleNotFoundError, AttributeError):  # SCAFFOLD
@@ -82,6 +84,8 @@ def refusals(problem: Problem) -> dict[str, str | None]:
     absent = (
         "does not take a kernel model with a ridge" if problem.design.is_kernel else "is for kernel models with a ridge"
     )
+    if problem.design.is_streamed:
+        absent = f"needs the rows in memory for {problem.loss_label}"
     return reasons | {name: absent for name in SOLVER_NAMES[1:] if name not in reasons}
 
 

@@ -1,0 +1,1 @@
+"""Data that is read block by block, through Dask."""

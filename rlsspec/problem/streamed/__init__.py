@@ -1,0 +1,1 @@
+"""A spec bound to rows that are read block by block."""

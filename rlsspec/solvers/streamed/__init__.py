@@ -1,0 +1,1 @@
+"""Solvers for a loss whose rows are read block by block."""

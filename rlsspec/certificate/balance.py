@@ -7,12 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, norm
 from rlsspec.linalg.design import Design
 from rlsspec.linalg.subspace import ScaledSvd, least_norm_solution, trusted_cholesky
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.softmax import Softmax
+
+_ENTRIES_A_SECOND = 1e8
 
 
 def _fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
@@ -71,6 +74,8 @@ def balance(
 def balance_classes(problem: Problem, loss: Softmax, u: Array, directions: AnyMatrix, residual: Array) -> Array:
     """The same for all classes at once, since each row of a softmax's dual must keep its sum of 0."""
     used = np.unique(directions.nonzero()[0])
+    if not _fits_dense(len(u), len(used), is_sparse=False):
+        return np.zeros_like(u)
     basis, excess = problem.design.columns(used) @ directions[used], directions.T @ residual
     if problem.intercept:
         basis, excess = np.column_stack([basis, np.ones(len(basis))]), np.vstack([excess, u.sum(axis=0)])
@@ -91,7 +96,8 @@ def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Arr
     norms = column_norms(stack)
     norms[norms == 0] = 1.0
     scaled = sparse.csr_array((stack / norms).T)
-    return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=2000)[0][:, None]
+    steps = int(np.clip(_ENTRIES_A_SECOND * seconds_left() / max(scaled.nnz, 1), 30, 2000))
+    return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=steps)[0][:, None]
 
 
 def rank_is_clear(design: Design, columns: Indices) -> bool:

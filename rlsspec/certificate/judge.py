@@ -11,7 +11,7 @@ from rlsspec.certificate.repair import DualRepair, on_predictions
 from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Bound, Candidate, Verdict
 from rlsspec.linalg.arrays import EPS, Array, norm, side_by_side
 from rlsspec.problem.problem import Problem
-from rlsspec.problem.scales import coefficient_units
+from rlsspec.problem.scales import least_units
 from rlsspec.terms.functions.quadratic import Quadratic
 
 _NEGLIGIBLE = 1e-3  # of the smallest natural coefficient: the least scale that a violation is measured against
@@ -84,7 +84,7 @@ def _violation(problem: Problem, coef: Array, points: list[Array]) -> float:
             if term.on_predictions:
                 size = np.full((1, 1), problem.unit)
             else:
-                size = np.abs(coef) + _NEGLIGIBLE * coefficient_units(problem).min()
+                size = np.abs(coef) + _NEGLIGIBLE * least_units(problem, term, coef)
                 size = size if term.operator is None else term.operator.magnitude(size)
             worst = max(worst, term.function.violation(z, size))
     return worst
@@ -106,4 +106,4 @@ def _resolution(problem: Problem, coef: Array, points: list[Array]) -> float:
             cancellation += abs(
                 term.function.value(z + 4 * EPS * term.operator.magnitude(coef)) - term.function.value(z)
             )
-    return max(first_order, second_order, min(cancellation, 1e-14 * at_zero))
+    return max(first_order, second_order, min(cancellation, 1e-14 * at_zero or math.inf))

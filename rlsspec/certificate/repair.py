@@ -13,6 +13,7 @@ import numpy as np
 
 from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, rank_is_clear
 from rlsspec.certificate.verdict import Bound
+from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
 from rlsspec.linalg.operator import Selection
 from rlsspec.linalg.subspace import ROUND_OFF
@@ -21,6 +22,8 @@ from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.softmax import Softmax
 
 _ROUNDS = 12
+_FEW_COLUMNS = 200
+_GRACE = 0.3  # seconds
 _UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double precision; add a small ridge or drop some"
 
 
@@ -67,10 +70,37 @@ class DualRepair:
         operators_first = bool(solvable) and covered.mean() < 0.5
         if not operators_first:
             yield from self._by_coordinates(covered)
+        repaired = False
         for index in solvable:
-            yield from self._by_operator(index)
-        if operators_first:
+            for point in self._by_operator(index):
+                repaired = True
+                yield point
+        if operators_first and not (repaired and len(self._coef) > _FEW_COLUMNS):
             yield from self._by_coordinates(covered)
+        if (shared := self._shared_with_kinks()) is not None:
+            yield from self._by_coordinates(covered, shared)
+        if not self._problem.blocks:  # a penalty's pull that is lost in its column's round-off is better taken as none
+            lost = np.abs(self.gradient) < 1e-10 * self._problem.design.norms[:, None] * column_norms(self._guess[0])
+            if (lost & covered).any():
+                yield from self._by_coordinates(covered & ~lost)
+
+    def _shared_with_kinks(self) -> tuple[list[Array], Array] | None:
+        """Duals and their residual, once norms at their kinks have taken what a ridge or a signal's loss would."""
+        box, coef, duals, residual = self._problem.box, self._coef, list(self._guess), self.gradient
+        norms = [index for index, _ in self._absorbers() if not self._terms[index].function.can("gradient")]
+        if not norms or not (box.has_l2 or self._problem.design.is_identity):
+            return None
+        for index in norms:
+            term = self._terms[index]
+            box_share = np.where(coef == 0, np.clip(-residual, -box.l1, box.l1), box.subgradient(coef))
+            dual = term.function.clip_dual(duals[index] - self._lifted(index, residual + box_share))
+            residual, duals[index] = residual + term.adjoint(dual - duals[index]), dual
+        return duals, residual
+
+    @property
+    def _too_late(self) -> bool:
+        """Whether balancing the duals once more would run well past the time limit."""
+        return len(self._coef) > _FEW_COLUMNS and seconds_left() < -_GRACE
 
     def _residual(self, duals: Sequence[Array], correlation: Array | None = None) -> Array:
         """Σ Aᵀu, over as many terms as there are duals."""
@@ -126,8 +156,8 @@ class DualRepair:
         operator = self._terms[index].operator
         return residual if operator is None else operator.solve_adjoint(residual)
 
-    def _by_coordinates(self, covered: Array) -> Iterator[_Point]:
-        problem, duals, residual = self._problem, self._guess, self.gradient
+    def _by_coordinates(self, covered: Array, start: tuple[list[Array], Array] | None = None) -> Iterator[_Point]:
+        problem, (duals, residual) = self._problem, start or (self._guess, self.gradient)
         for _ in range(_ROUNDS):
             absorbed, left = self._absorb(duals, residual, covered)
             if self._is_round_off(absorbed, left):
@@ -141,6 +171,8 @@ class DualRepair:
             elif left is None or not left.any():
                 duals = list(duals)
                 balance_intercept(problem, duals)
+            elif self._too_late:
+                return
             else:
                 covered = covered & (left == 0)  # a bound whose dual has the wrong sign absorbs nothing
                 duals = self._balanced(duals, residual, [self._unit_vectors(~column) for column in covered.T])
@@ -160,6 +192,8 @@ class DualRepair:
             absorbed[index] = duals[index] - step
             if self._is_round_off(absorbed, residual - operator.adjoint(step)) and (limit := self._limit(absorbed)) > 0:
                 yield _Point(absorbed, limit, True)
+                return
+            if self._too_late:
                 return
             duals = self._balanced(duals, residual, [operator.null_space] * problem.targets, resting=index)
             duals = self._with_right_signs(duals)
@@ -224,7 +258,8 @@ class DualRepair:
             )
             if inexact:
                 # Σ uᵀ(Ax) is 0 but for round-off, which ill-conditioning magnifies alike here and in the objective.
-                drift = t * sum(float(np.vdot(u, z)) for u, z in zip(duals, self._points, strict=True))
+                pairs = zip(duals, self._points, strict=True)
+                drift = t * sum(float(np.vdot(u, z)) for u, z in pairs if u.size == z.size)  # an idle box's is one 0
                 value += drift if drift <= 1e-6 * abs(value) else 0.0
             best = max(best, value) if value < math.inf else best
             if best >= enough:

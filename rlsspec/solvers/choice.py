@@ -80,7 +80,9 @@ def refusals(problem: Problem) -> dict[str, str | None]:
     for solver in _routes_for(problem):
         if reasons.get(solver.name, "") is not None:
             reason = solver.refusal(problem)
-            reasons[solver.name] = reason and reasons.get(solver.name, reason)
+            # Of the routes that share a name the first speaks, but a convex spec is not for the mixed-integer one.
+            overrides = solver.name == "cvxpy" and problem.convex
+            reasons[solver.name] = reason if overrides else reason and reasons.get(solver.name, reason)
     absent = (
         "does not take a kernel model with a ridge" if problem.design.is_kernel else "is for kernel models with a ridge"
     )

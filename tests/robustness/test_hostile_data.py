@@ -31,7 +31,13 @@ def test_far_centres_and_linked_columns_of_unlike_scales_certify(seed):
     assert statuses(survey(seed, ["auto"])) == ["optimal"]
 
 
-@pytest.mark.xfail(reason="the judge does not yet measure violations against `least_units`")
 @pytest.mark.parametrize("seed", [385, 683, 805, 1632])
 def test_a_broken_constraint_never_passes_as_round_off(seed):
     assert len(statuses(survey(seed, ["auto"]))) == 1  # the survey holds it to the constraints as written
+
+
+@pytest.mark.parametrize(
+    "seed", [481, 2287, 660, 10077], ids=["faint lasso", "faint ridge", "optimum 0", "bare signal"]
+)
+def test_penalties_lost_in_round_off_certify(seed):
+    assert statuses(survey(seed, ["auto"])) == ["optimal"]

@@ -21,7 +21,7 @@ def _is(term: Term, *kinds: type[Term]) -> bool:
 
 def as_kernel_term(term: Term) -> Term:
     plain = isinstance(term, Tikhonov) and _is(term, Tikhonov) and term.matrix is None and term.center is None
-    return Ridge(lam=term.lam, factors=term.factors) if plain else term  # type: ignore[attr-defined, call-arg]
+    return Ridge(lam=term.lam, factors=term.factors) if plain else term  # type: ignore[attr-defined]
 
 
 def acts_on_function(term: Term) -> bool:

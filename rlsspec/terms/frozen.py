@@ -54,6 +54,22 @@ class FrozenArray:
         return f"<{' × '.join(map(str, self._values.shape))} numbers>"
 
 
+class FrozenList(list[Any]):
+    """What a field declared as a list holds. As a tuple, `w[group]` would mean one entry of a matrix."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenList, (list(self),)
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError("a term's list cannot change; copy it with list(…)")
+
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+
 class FrozenMap(Mapping[Any, Any]):
     def __init__(self, entries: Mapping[Any, Any]) -> None:
         self._entries = dict(entries)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import core_schema
 
-from rlsspec.terms.frozen import FrozenMap, freeze
+from rlsspec.terms.frozen import FrozenList, FrozenMap, freeze
 from rlsspec.terms.scalars import as_flag, as_integer, as_number, as_text
 from rlsspec.terms.sequences import as_list
 
@@ -18,7 +18,7 @@ _BEFORE: dict[str, Callable[[Any], Any]] = {
     "list": as_list,
     "tuple": as_list,
 }
-_AFTER: dict[str, Callable[[Any], Any]] = {"list": tuple, "dict": FrozenMap, "set": frozenset}
+_AFTER: dict[str, Callable[[Any], Any]] = {"list": FrozenList, "dict": FrozenMap, "set": frozenset}
 _CHILDREN = ("schema", "items_schema", "keys_schema", "values_schema", "choices")
 
 

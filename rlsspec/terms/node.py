@@ -2,15 +2,33 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ConfigDict, ValidationError
 
 from rlsspec.errors import SpecError
 from rlsspec.terms.catalogue import CATALOGUE, enter, look_up
 from rlsspec.terms.faults import Fault, InvalidSpec, WrongKind, hint, invalid, shown
 from rlsspec.terms.guards import Checked, guarded
 from rlsspec.terms.translation import translate
+
+if TYPE_CHECKING:
+    # With pydantic's own, type checkers invent an __init__ for each subclass, and reject Lasso(0.5) and lam=.
+    class ModelMetaclass(type):
+        def __hash__(cls) -> int: ...
+
+    class BaseModel(metaclass=ModelMetaclass):
+        model_config: ClassVar[ConfigDict]
+        model_fields: ClassVar[dict[str, Any]]
+        model_fields_set: set[str]
+
+        def model_copy(self, *, update: Mapping[str, Any] | None = None) -> Self: ...
+        @classmethod
+        def model_json_schema(cls, **keywords: Any) -> dict[str, Any]: ...
+        @classmethod
+        def __pydantic_init_subclass__(cls, **keywords: Any) -> None: ...
+else:
+    from pydantic import BaseModel
 
 __all__ = ["CATALOGUE", "Named", "Node", "build", "given_fields", "keys_of"]
 

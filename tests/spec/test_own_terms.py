@@ -1,5 +1,7 @@
+from copy import deepcopy
 from typing import Literal
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from jsonschema import Draft7Validator
@@ -89,3 +91,19 @@ def test_an_unknown_name_loads_installed_packages(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     load_installed_terms.cache_clear()
     assert repr(Spec("squared", {"type": "extra", "lambda": 1}).penalty) == "(Extra(1.0),)"
+
+
+@pytest.mark.parametrize("targets", [1, 2])
+def test_a_field_declared_as_a_list_indexes_rows_and_cannot_change(targets):
+    class FirstRows(Penalty, name="first_rows"):
+        groups: list[list[int]]
+
+        def cvxpy(self, w):
+            return sum(cp.sum(cp.abs(w[group])) for group in self.groups)
+
+    term = FirstRows(1, [[0, 1], [2]])
+    assert term.value(np.ones((4, targets))) == 3 * targets
+    spec = Spec("squared", term)
+    assert hash(loads(spec.to_yaml())) == hash(deepcopy(spec)) == hash(spec)
+    with pytest.raises(TypeError, match="cannot change"):
+        term.groups[0].append(3)

@@ -64,8 +64,14 @@ def _read_matrix(file: Path) -> None:
 
 
 def _bind(spec: "Spec") -> None:
+    from rlsspec.data.blocks.pieces import is_partitioned
     from rlsspec.problem.binding import bind, dataset_for
 
+    if spec.data is not None and is_partitioned(spec.data.file):
+        from rlsspec.problem.streamed.binding import streamed_dataset_for
+
+        bind(spec, streamed_dataset_for(spec, spec.data.file, None, None, None))
+        return
     data = dataset_for(spec, None, None, None, None)
     for name in spec.select.columns if spec.select else ():
         data.column(name)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rlsspec.cli import options, pictures
+from rlsspec.cli.cluster import Scheduler
 from rlsspec.cli.output import STOPPED, emit, emit_json, say
 from rlsspec.cli.progress_bar import progress_bar
 
@@ -23,6 +24,7 @@ def command(
     report: pictures.ReportFile = None,
     as_json: options.Json = False,
     plugin: options.Plugins = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Solve a spec, and print its coefficients and certificate."""
     spec = options.read_spec_with_data(spec_file, data, changes, solver, tolerance, time_limit)

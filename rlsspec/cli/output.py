@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from io import StringIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +61,27 @@ def _finite(value: Any) -> Any:
 
 
 def emit_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], out: Path | None = None) -> None:
+    emit_csv_blocks(header, [rows], out)
+
+
+def emit_csv_blocks(header: Sequence[str], blocks: Iterable[Iterable[Sequence[Any]]], out: Path | None) -> None:
+    """Only one block's text is held at a time."""
+    rest = iter(blocks)
+    texts = map(_csv_text, chain([chain([header], next(rest, ()))], rest))
+    if out is None:
+        for text in texts:
+            emit(visible_lines(text) if sys.stdout and sys.stdout.isatty() else text)
+        return
+    from rlsspec.results.atomic import replacing
+
+    with replacing(out) as stream:
+        stream.writelines(text.encode(errors="backslashreplace") for text in texts)
+
+
+def _csv_text(rows: Iterable[Sequence[Any]]) -> str:
     text = StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
-    text_out = text.getvalue()
-    emit(visible_lines(text_out) if out is None and sys.stdout and sys.stdout.isatty() else text_out, out)
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
 
 
 def _inert(cell: Any) -> Any:
@@ -87,9 +103,12 @@ def check_out(out: Path | None, inputs: Iterable[Path | None], option: str = "--
     if out is None:
         return
     from rlsspec.cli.plugins import LOADED
+    from rlsspec.data.blocks.pieces import is_among, is_partitioned
     from rlsspec.results.atomic import check_writable
 
     for source in filter(None, (*inputs, *LOADED)):
+        if is_partitioned(source) and is_among(out, source):
+            raise Error(f"{option} {out} would be one of the data files of {source}. Choose another place.")
         with suppress(OSError):
             if out.is_file() and out.samefile(source.expanduser()):
                 raise Error(f"{option} {out} is an input of this command, and would be lost. Choose another name.")

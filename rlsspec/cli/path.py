@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rlsspec.cli import options, pictures
+from rlsspec.cli.cluster import Scheduler
 from rlsspec.cli.output import STOPPED, emit, emit_csv, emit_json, say
 from rlsspec.cli.progress_bar import progress_bar
 
@@ -21,6 +22,7 @@ def command(
     plot: pictures.PlotFile = None,
     as_json: options.Json = False,
     plugin: options.Plugins = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Solve a spec along a grid of lambdas."""
     spec = options.read_spec_with_data(spec_file, data, changes, solver, tolerance, time_limit)

@@ -68,8 +68,9 @@ def write_fit_plot(fit: "Fit", binding: "Binding", file: Path, kind: str | None)
     from rlsspec.report.plots.files import save_picture
     from rlsspec.report.plots.observed import Observed
 
-    kind = kind or kinds_for(fit, has_data=True)[0]
-    save_picture(draw(fit, kind, Observed.of(fit, binding.data)), file)
+    observed = None if binding.data.streamed else Observed.of(fit, binding.data)
+    kind = kind or kinds_for(fit, has_data=observed is not None)[0]
+    save_picture(draw(fit, kind, observed), file)
     say(f"Drew the {kind} in {file}.")
 
 
@@ -102,5 +103,6 @@ def write_fit_report(fit: "Fit", binding: "Binding", settings: "Settings", spec:
         with progress_bar():
             path = _path_behind(fit, binding, settings)
     data = binding.data
-    emit(page(fit, Observed.of(fit, data), data.weights is not None, Sizes.of(binding), path, spec), file)
+    observed = None if data.streamed else Observed.of(fit, data)
+    emit(page(fit, observed, data.weights is not None, Sizes.of(binding), path, spec), file)
     say(f"Wrote the report to {file}.")

@@ -13,6 +13,7 @@ from rlsspec.linalg.matrix_design import MatrixDesign
 from rlsspec.linalg.operator import Operator, Selection
 from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Family, Problem, joins_box
+from rlsspec.problem.streamed.design import StreamedDesign
 from rlsspec.solvers.driver import Settings, solve
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block, Function
@@ -108,7 +109,8 @@ def _within_span(problem: Problem, basis: AnyMatrix) -> tuple[Array, Array, floa
         image[:, np.linalg.norm(image, axis=0) <= ROUND_OFF * (design.norms @ abs(basis))] = 0.0
     blocks = [*problem.blocks, *([] if problem.box.is_zero else [Block(problem.box, label=problem.box_label)])]
     blocks = [block if block.on_predictions else _on_basis(block, basis) for block in blocks]
-    z, intercept, gap = _best(replace(problem, design=MatrixDesign(image), box=ElasticBox(), blocks=tuple(blocks)))
+    spanned = StreamedDesign(image, problem.intercept) if design.is_streamed else MatrixDesign(image)
+    z, intercept, gap = _best(replace(problem, design=spanned, box=ElasticBox(), blocks=tuple(blocks)))
     return problem.box.clip(basis @ z), intercept, gap
 
 

@@ -1,15 +1,16 @@
 """A triangular factor of some rows, which can be merged with others without the rows: a QR by blocks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense
-from rlsspec.linalg.subspace import trusted_cholesky
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, reciprocal
+from rlsspec.linalg.subspace import ROUND_OFF, trusted_cholesky
 
 _ENTRIES_A_STEP = 50_000  # few enough to stay in the cache between the copy and the product
+_CLEAR = 1e-10
 _LARGEST_CONDITION = 3e5  # within which a Gram matrix gives every sum of squares to about 1e-10, relative
 
 
@@ -44,9 +45,11 @@ class RowFactor:
             triangle = np.zeros((len(live), width))
             triangle[:, live] = factor
         else:
-            triangle = np.zeros((0, width))
-            for part, ends in _chunks(X, y, weights, rows, origin):
-                triangle = _triangle([triangle, np.hstack([ends[:, :1], part, ends[:, 1:]])])
+            chunks = _chunks(X, y, weights, rows, origin)
+            triangles = [_triangle([ends[:, :1], part, ends[:, 1:]], axis=1) for part, ends in chunks]
+            while len(triangles) > 1:  # in a chain, round-off would grow with the number of rows
+                triangles = [_triangle(triangles[start : start + 8]) for start in range(0, len(triangles), 8)]
+            triangle = triangles[0]
         return cls(len(rows), origin, triangle)
 
     @classmethod
@@ -77,6 +80,20 @@ class RowFactor:
         """A matrix whose Gram matrix is the weighted covariance."""
         return self.triangle[1:, 1:] / abs(self.triangle[0, 0])
 
+    def tidied(self, columns: int) -> Self:
+        """With exact dependence among the first columns, such as a set of dummies, rid of the merges' round-off."""
+        block = self.triangle[1:, 1 : columns + 1]
+        norms = column_norms(block)
+        if not block.size or (np.abs(block.diagonal()) > _CLEAR * norms[: min(block.shape)]).all():
+            return self
+        left, values, right = np.linalg.svd(block * reciprocal(norms), full_matrices=False)
+        noise = values <= ROUND_OFF * values[0]
+        if (values[~noise] < _CLEAR * values[0]).any():  # with no gap, nobody can tell which is round-off
+            return self
+        triangle = self.triangle.copy()
+        triangle[1:, 1 : columns + 1] -= (left[:, noise] * values[noise]) @ right[noise] * norms
+        return replace(self, triangle=triangle)
+
 
 def _chunks(
     X: AnyMatrix, y: Array, weights: Array | None, rows: Indices, origin: Array
@@ -101,8 +118,8 @@ def _chunks(
         yield part, ends[span]
 
 
-def _triangle(parts: list[Array]) -> Array:
-    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
+def _triangle(parts: list[Array], axis: int = 0) -> Array:
+    return np.asarray(np.linalg.qr(np.concatenate(parts, axis=axis), mode="r"))
 
 
 def level_basis(size: int) -> Array:

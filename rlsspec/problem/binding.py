@@ -63,7 +63,7 @@ class Binding:
         return strength
 
 
-def _source(spec: Spec) -> DataSource | None:
+def source_of(spec: Spec) -> DataSource | None:
     """The columns that decide the folds are not features, unless they are listed as such."""
     if spec.select is None or not spec.select.columns or (source := spec.data or DataSource()).features is not None:
         return spec.data
@@ -73,7 +73,7 @@ def _source(spec: Spec) -> DataSource | None:
 def dataset_for(spec: Spec, X: Any, y: Any, sample_weight: Any, offset: Any) -> Dataset:
     needs_inputs = spec.model.needs_inputs
     return load_dataset(
-        _source(spec),
+        source_of(spec),
         X,
         y,
         sample_weight,

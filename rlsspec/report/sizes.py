@@ -24,7 +24,7 @@ class Sizes:
     def of(cls, binding: Binding) -> "Sizes":
         data, classes = binding.data, binding.targets.classes
         return cls(
-            len(data.y),
+            binding.fixed.design.observations if data.streamed else len(data.y),
             0 if data.X is None else data.X.shape[1],
             binding.columns.count,
             binding.columns.targets,

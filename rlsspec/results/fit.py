@@ -70,12 +70,8 @@ class Fit:
     def predict(self, X: Any = None, offset: Any = None) -> Array:
         """Class labels, or the mean of the target."""
         if is_partitioned(X):
-            return self._lazily(
-                self.predict,
-                X,
-                offset,
-                np.empty((0, *self.coef.shape[1:])) if self.classes is None else self.classes[:0],
-            )
+            like = np.empty((0, *self.coef.shape[1:])) if self.classes is None else self.classes[:0]
+            return self._lazily(self.predict, X, offset, like)
         f = self.decision_function(X, offset)
         if self.classes is None:
             return self.spec.loss.mean(f)

@@ -38,7 +38,8 @@ class DataSource(Node):
     bare_key: ClassVar[str | None] = "path"
 
     path: FilePath | None = Field(
-        default=None, description="A CSV, TSV, Parquet, .npz or LIBSVM file, relative to the spec."
+        default=None,
+        description="A CSV, TSV, Parquet, .npz or LIBSVM file, or a folder or a glob, relative to the spec.",
     )
     target: Target | None = Field(default=None, description="The column to predict, or a list of them.")
     features: Names | None = Field(

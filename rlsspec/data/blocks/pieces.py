@@ -24,7 +24,21 @@ def is_dask(data: Any) -> bool:
 def is_partitioned(data: Any) -> bool:
     if not isinstance(data, str | os.PathLike):
         return is_dask(data)
-    return os.path.isdir(data) or (any(mark in str(data) for mark in "*?[") and not os.path.exists(data))
+    if os.path.exists(data):
+        return os.path.isdir(data)
+    return any(mark in _folder_and_pattern(data)[1] for mark in "*?[")
+
+
+def _folder_and_pattern(place: str | os.PathLike[str]) -> tuple[Path, str]:
+    """A folder that exists is no pattern, whatever its name."""
+    path = Path(place).absolute()
+    folder = next(filter(os.path.isdir, path.parents), Path(path.anchor))
+    return folder, str(path.relative_to(folder))
+
+
+def _matches(place: str | os.PathLike[str]) -> list[Path]:
+    folder, pattern = _folder_and_pattern(place)
+    return [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]
 
 
 @dataclass(frozen=True)
@@ -48,7 +62,7 @@ def data_files(place: str | os.PathLike[str]) -> list[Path]:
     """In the order of their names. Hidden files, and markers such as _SUCCESS, are left out."""
     is_folder = os.path.isdir(place)
     with reading(Path(place)):
-        found = Path(place).iterdir() if is_folder else map(Path, glob.glob(str(place), recursive=True))
+        found = Path(place).iterdir() if is_folder else _matches(place)
         entries = sorted(path.absolute() for path in found if not path.name.startswith((".", "_")))
     files = [path for path in entries if path.is_file() and _kind(path) in (*PARQUET, *_TEXT)]
     if is_folder and (inner := next((path for path in entries if path.is_dir()), None)):
@@ -67,7 +81,7 @@ def is_among(path: Path, place: Path) -> bool:
     """Whether a file there is, or once written would be, read as part of a folder or a glob."""
     if place.is_dir():
         return _kind(path) in (*PARQUET, *_TEXT) and path.parent.resolve() == place.resolve()
-    found = {Path(name).resolve() for name in glob.glob(str(place), recursive=True)}
+    found = {match.resolve() for match in _matches(place)}
     return path.resolve() in found or path.absolute().match(str(place.absolute()))
 
 

@@ -21,13 +21,13 @@ class _Likelihood:
 
     def __init__(self, smoother: Smoother, intercept: bool) -> None:
         self._spectrum = spectrum = smoother.spectrum
-        self._curvature = np.square(smoother.root).mean()
+        self._curvature = np.square(smoother.root).sum() / smoother.observations
         self.values, self.targets = spectrum.values, spectrum.b.shape[1]
         self._squares, self._rest = np.square(spectrum.coordinates).sum(axis=1), np.square(spectrum.unexplained).sum()
         if self._rest < EPS * self._squares.sum():  # round-off must not pass for noise
             self._rest = 0.0
         # The intercept counts as known, as is usual. Other free coefficients have flat priors, and use up a row each.
-        self.rows = smoother.rows - spectrum.free.shape[1] + intercept
+        self.rows = smoother.observations - spectrum.free.shape[1] + intercept
 
     def terms(self, lam: float) -> tuple[float, float, float]:
         """ρ, ‖w‖² and g."""

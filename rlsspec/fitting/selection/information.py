@@ -22,7 +22,7 @@ _HALF_DEVIANCES = ("logistic", "multinomial", "poisson")
 
 
 def information(binding: Binding, lambdas: Array, settings: Settings, method: str, sigma: float | None) -> Scores:
-    problem, rows = binding.fixed, len(scored_rows(binding.data))
+    problem, rows = binding.fixed, binding.fixed.design.stands_for or len(scored_rows(binding.data))
     gaussian = isinstance(problem.loss, Quadratic)
     if not gaussian and binding.spec.loss.type_name not in _HALF_DEVIANCES:
         raise SpecError(
@@ -75,6 +75,8 @@ def _misfits(binding: Binding, outcomes: Sequence[Outcome]) -> Array:
     problem, data, misfits = binding.fixed, binding.data, []
     loss, rows = problem.loss, scored_rows(data)
     total = len(rows) if data.weights is None else data.weights[rows].sum()
+    if data.streamed:  # the stand-in rows share the weight of all
+        total = float(np.asarray(binding.columns.weights).sum())
     for batch in batches(len(outcomes), max(problem.design.shape) * problem.targets):
         answers = [outcome.answer for outcome in outcomes[batch]]
         outputs = np.hsplit(problem.design.apply(side_by_side([answer.coef for answer in answers])), len(answers))

@@ -58,7 +58,7 @@ def leave_one_out(binding: Binding, lambdas: Array, settings: Settings) -> Score
 def generalised(binding: Binding, lambdas: Array, settings: Settings) -> Scores:
     check_gaps_can_be_filled(binding)
     smoother = checked_smoother(binding, "gcv", lambdas.min())
-    spectrum, count, at = smoother.spectrum, smoother.rows, lambdas
+    spectrum, count, at = smoother.spectrum, smoother.observations, lambdas
     if spectrum.is_complete and not smoother.has_fixed_penalties:
         # Both the residual and n − df vanish with lambda, and their ratio has a limit.
         at = np.maximum(lambdas, 1e-30 * spectrum.values.max(initial=0.0))

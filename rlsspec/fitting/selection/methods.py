@@ -18,6 +18,10 @@ from rlsspec.spec.selection import Selection
 
 def scorer(whole: Binding, select: Selection, settings: Settings) -> Callable[[Binding], Scores]:
     """Scores any binding of the same rows, such as one for each combination of a grid."""
+    if whole.data.streamed and select.method in ("cv", "loo"):
+        from rlsspec.fitting.selection.streamed import streamed_scorer
+
+        return streamed_scorer(select, settings)
     match method := select.method:
         case "cv":
             folds = make_folds(select, data_in_use(whole), whole.targets.classes)

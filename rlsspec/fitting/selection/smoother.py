@@ -27,6 +27,11 @@ class Smoother:
     rows: int
     root: Array  # of the loss's curvature in each row, as one column
     stretch: Array | None = None  # where the coefficients are just B's times these, one for each
+    stands_for: int | None = None  # the number of rows in the data, where these only have the same moments
+
+    @property
+    def observations(self) -> int:
+        return self.stands_for or self.rows
 
     @property
     def has_fixed_penalties(self) -> bool:
@@ -91,4 +96,6 @@ def smoother_of(binding: Binding, weakest: float) -> Smoother:
             )
         problem, varying = as_linear(problem, varying)
     spectrum, stretch = linear_spectrum(problem, varying, rows, root, weakest)
-    return Smoother(spectrum, len(rows), root, None if binding.fixed.design.is_kernel else stretch)
+    return Smoother(
+        spectrum, len(rows), root, None if binding.fixed.design.is_kernel else stretch, problem.design.stands_for
+    )

@@ -33,7 +33,7 @@ def _why_not(binding: Binding) -> str | None:
         return "is a threshold for lasso, mcp or scad. Use cv"
     rows, norms = problem.design.shape[0], np.asarray(problem.design.norms)
     # Columns that were drawn or scaled to variance 1 are taken as they are.
-    allowed = min(max(0.05, 3 / rows**0.5), 0.5)
+    allowed = min(max(0.05, 3 / problem.design.observations**0.5), 0.5)
     if spec.model.needs_inputs and (np.abs(np.log(norms[norms > 0] / rows**0.5)) > allowed).any():
         return "needs standardised columns. Set `standardize: true`"
     return None
@@ -57,14 +57,14 @@ def universal(binding: Binding, settings: Settings, sigma: float | None) -> Scor
         factor = curvature / len(rows) * math.sqrt(2 * math.log(len(rows)))
         sigma = sigma or float(np.median(np.abs(loss.center[rows]))) / _NORMAL_MEDIAN
     else:
-        factor = curvature * math.sqrt(2 * math.log(problem.design.shape[1]) / len(rows))
+        factor = curvature * math.sqrt(2 * math.log(problem.design.shape[1]) / problem.design.observations)
         sigma = sigma or _estimated_sigma(binding, factor, settings)
     return Scores("none", np.array([sigma * factor]), np.full(1, np.nan), sigma=sigma, fixed_choice=0)
 
 
 def _estimated_sigma(binding: Binding, factor: float, settings: Settings) -> float:
     """From least squares: on all columns if there are rows to spare, else on those that the threshold lets through."""
-    rows, columns = binding.fixed.design.shape
+    rows, columns = binding.fixed.design.observations, binding.fixed.design.shape[1]
     if rows >= 2 * (columns + 1) and rows * columns**2 <= _MOST_LEAST_SQUARES_FLOPS:
         return _residual_sigma(binding, np.arange(columns))
     sigma, seen = _residual_sigma(binding, np.arange(0)), set()
@@ -81,10 +81,10 @@ def _estimated_sigma(binding: Binding, factor: float, settings: Settings) -> flo
 
 def _residual_sigma(binding: Binding, support: Indices) -> float:
     problem, loss = binding.fixed, squared_loss(binding.fixed)
-    rows = len(loss.center)
-    root = np.sqrt(np.broadcast_to(loss.weights, (rows, 1)) / loss.weights.mean())
+    rows, count = len(loss.center), problem.design.observations
+    root = np.sqrt(np.broadcast_to(loss.weights, (rows, 1)) / loss.weights.mean() * (count / rows))
     basis = ScaledSvd(root * problem.design.columns(support)).left if len(support) else np.zeros((rows, 0))
-    if (spare := rows - basis.shape[1] - problem.intercept) < 1:
+    if (spare := count - basis.shape[1] - problem.intercept) < 1:
         raise SpecError("select: universal has too few rows to estimate the noise. Give `select.sigma`.")
     y = root * loss.center
     return float(np.sqrt(np.square(y - basis @ (basis.T @ y)).sum() / (spare * problem.targets)))

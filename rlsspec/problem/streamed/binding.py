@@ -11,7 +11,7 @@ from rlsspec.data.encoding import Encoding
 from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import Array, norm
 from rlsspec.linalg.row_factor import RowFactor, rows_like
-from rlsspec.problem.binding import Binding, _source, bind
+from rlsspec.problem.binding import Binding, bind, source_of
 from rlsspec.problem.streamed.design import StreamedDesign, Whitening
 from rlsspec.problem.streamed.loss import Local, StreamedLoss
 from rlsspec.problem.streamed.rows import Reader, factors_by_fold, features_of, in_use
@@ -59,7 +59,7 @@ def streamed_dataset_for(spec: Spec, X: Any, y: Any, sample_weight: Any, offset:
     select = spec.select or Selection()
     searches = spec.auto_term is not None or bool(spec.given_grid)
     return open_dataset(
-        _source(spec) or DataSource(),
+        source_of(spec) or DataSource(),
         X,
         y,
         sample_weight,
@@ -101,7 +101,7 @@ def bind_streamed(spec: Spec, data: Dataset, classes: Array | None = None) -> Bi
     check_can_stream(spec)
     encoding, targets = _expanded(spec, data.encoding), _targets(spec, data)
     reader = Reader.of(spec, features_of(spec, data), targets.classes)
-    factor = RowFactor.merged(in_use(data, factors_by_fold(data, reader)))
+    factor = RowFactor.merged(in_use(data, factors_by_fold(data, reader))).tidied(len(encoding.names))
     columns, loss = len(encoding.names), spec.loss
     mean, level = factor.mean[:columns], factor.mean[columns:] * (spec.intercept and loss.of_residual)
     plain = spec.model_copy(update={"model": LinearModel(), "task": None, "data": None})

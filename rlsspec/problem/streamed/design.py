@@ -27,7 +27,8 @@ class Whitening:
         """With the stand-in rows."""
         spread = (factor.spread if intercept else np.vstack([factor.mean, factor.spread]))[:, :columns]
         svd = ScaledSvd(spread)
-        if svd.ambiguous:
+        # With an intercept the stand-ins have a spare row, by which the certificate sees this for itself.
+        if svd.ambiguous and not intercept:
             raise DataError(
                 "the columns are too nearly dependent for double precision to tell what they span, which this loss "
                 "needs to know on data in blocks. Drop or centre some, or lower the degree."

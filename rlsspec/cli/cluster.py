@@ -39,12 +39,12 @@ Scheduler = Annotated[
 
 def rows_by_block(fit: "Fit", data: Path, rows_of: Callable[[Any], list[list[Any]]]) -> Iterator[list[list[Any]]]:
     """In the order of the files. Only a few blocks' results are held at a time."""
-    from rlsspec.data.blocks.blocks import require_dask
+    from rlsspec.data.blocks.blocks import computed
     from rlsspec.results.lazy import blocks_to_predict
 
-    tasks = blocks_to_predict(fit.features.encoding, data, None).lazily(partial(_on_table, rows_of))
-    for start in range(0, len(tasks), _BLOCKS_AT_ONCE):
-        yield from filter(None, require_dask().compute(*tasks[start : start + _BLOCKS_AT_ONCE]))
+    graph, keys = blocks_to_predict(fit.features.encoding, data, None).lazily(partial(_on_table, rows_of))
+    for start in range(0, len(keys), _BLOCKS_AT_ONCE):
+        yield from filter(None, computed(graph, keys[start : start + _BLOCKS_AT_ONCE]))
 
 
 def _on_table(rows_of: Callable[[Any], list[list[Any]]], block: Any) -> list[list[Any]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlsspec.data.blocks.blocks import Block, Blocks, Opener, require_dask
+from rlsspec.data.blocks.blocks import Block, Blocks, Opener
 from rlsspec.data.encoding import Encoding
 from rlsspec.data.table import Table
 from rlsspec.errors import DataError
@@ -21,12 +21,13 @@ def blocks_to_predict(encoding: Encoding, X: Any, offset: Any) -> Blocks:
 
 def lazy_predictions(method: Method, encoding: Encoding, X: Any, offset: Any, like: Array) -> Any:
     """A Dask array of `method`'s results. `like` has their type and shape, and no rows."""
-    dask, blocks = require_dask(), blocks_to_predict(encoding, X, offset)
-    from dask import array
+    blocks = blocks_to_predict(encoding, X, offset)
+    from dask.array import Array as DaskArray
 
-    tasks = [dask.delayed(_or_else)(task, like) for task in blocks.lazily(partial(on_block, method))]
-    pairs = zip(tasks, blocks.known_lengths, strict=True)
-    return array.concatenate([array.from_delayed(task, (rows, *like.shape[1:]), meta=like) for task, rows in pairs])
+    graph, keys = blocks.lazily(partial(on_block, method))
+    name, rest = f"{keys[0][0]}-predictions", like.shape[1:]
+    graph.update({(name, at, *[0] * len(rest)): (partial(_or_else, like), key) for at, key in enumerate(keys)})
+    return DaskArray(graph, name, (tuple(blocks.known_lengths), *((size,) for size in rest)), meta=like)
 
 
 def on_block(method: Method, block: Block) -> Array:
@@ -38,5 +39,5 @@ def on_block(method: Method, block: Block) -> Array:
         raise
 
 
-def _or_else(result: Array | None, like: Array) -> Array:
+def _or_else(like: Array, result: Array | None) -> Array:
     return np.asarray(like if result is None else result)

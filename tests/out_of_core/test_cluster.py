@@ -7,6 +7,7 @@ import signal
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +54,13 @@ def test_answers_equal_those_in_memory(client, loss):
     streamed, plain = rs.fit(spec, da.from_array(X, chunks=(1000, 5)), y), rs.fit(spec, X, y)
     assert streamed.status == "optimal" and streamed.objective == pytest.approx(plain.objective, rel=1e-9)
     np.testing.assert_allclose(streamed.coef, plain.coef, atol=1e-6)
+
+
+def test_persisted_collections(client):
+    spec, plain = {"loss": "squared"}, rs.fit({"loss": "squared"}, X, Y)
+    for rows in (da.from_array(X, chunks=(1000, 5)) + 0, dd.from_pandas(pd.DataFrame(X), npartitions=3) + 0):
+        np.testing.assert_allclose(rs.fit(spec, held := rows.persist(), Y).coef, plain.coef, atol=1e-10)
+        np.testing.assert_allclose(plain.predict(held).compute(), plain.predict(X), atol=1e-10)
 
 
 def test_the_scheduler_option(cluster, tmp_path, monkeypatch, capsys):

@@ -1,5 +1,8 @@
 """The same spec on Dask arrays and in memory."""
 
+from pathlib import Path
+
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -279,3 +282,12 @@ def test_full_sets_of_dummies_with_no_penalty(loss):
     streamed = rs.fit({"loss": loss}, blocks(np.hstack(sets), rows), y)
     independent = rs.fit({"loss": loss}, np.hstack([dummies[:, 1:] for dummies in sets]), y)
     assert streamed.status == "optimal" and streamed.objective == pytest.approx(independent.objective, rel=1e-10)
+
+
+def test_the_guides_example():
+    guide = (Path(__file__).parents[2] / "docs/large-data.md").read_text(encoding="utf-8")
+    names = {}
+    with dask.config.set(scheduler="threads"):
+        exec(guide.split("```python")[1].split("```")[0], names)
+        assert names["predictions"].compute().std() == pytest.approx(5**0.5, abs=0.05)
+    np.testing.assert_allclose(names["fit"].coef[:3], [1, -2, 0], atol=0.02)

@@ -17,6 +17,8 @@ from rlsspec.data.table import NoRows, Table, from_frame, is_frame
 from rlsspec.errors import DataError
 
 _FAN_IN = 8
+# One plain graph for a pass: with a `delayed` call for each block, Dask takes time quadratic in their number.
+Graph = dict[Any, Any]
 
 
 def require_dask() -> Any:
@@ -27,9 +29,14 @@ def require_dask() -> Any:
     return dask
 
 
-def opaque(value: Any) -> Any:
-    """One node of a graph, which Dask neither searches nor hashes."""
-    return require_dask().delayed(value, name=f"rlsspec-{uuid4().hex}", traverse=False)
+def _named(step: str) -> str:
+    return f"rlsspec-{step}-{uuid4().hex}"
+
+
+def _add_value(graph: Graph, value: Any) -> str:
+    """As a task, so that Dask neither searches it for keys nor copies it into each task that uses it."""
+    graph[key := _named("value")] = (partial(_itself, value),)
+    return key
 
 
 class Block(NamedTuple):
@@ -69,7 +76,9 @@ class Blocks:
         self._known = _known_lengths(X)
         if is_dask(X) and X.ndim != 2:
             raise DataError(f"X has {X.ndim} dimension(s), but it must have two: rows and columns. Reshape it.")
-        self._pieces = _pieces(X) if is_dask(X) else [opaque(part) for part in file_parts(X)]
+        require_dask()
+        self._graph: Graph = {}
+        self._pieces = self._keys(X) if is_dask(X) else [_add_value(self._graph, part) for part in file_parts(X)]
         self._beside = {name: self._aligned(name, values) for name, values in beside.items() if values is not None}
 
     def __len__(self) -> int:
@@ -80,56 +89,73 @@ class Blocks:
         if self._known is not None:
             return self._known
         self.passes += 1
-        return tuple(count or 0 for count in require_dask().compute(*self._tasks(_length, {})))
+        return tuple(count or 0 for count in computed(*self._tasks(_length, {})))
 
     def _aligned(self, name: str, values: Any) -> list[Any]:
         if not is_dask(values):
             array = as_array(values, name)
             if not array.ndim:
-                return [opaque(array)] * len(self)
+                return [_add_value(self._graph, array)] * len(self)
             self._check_length(name, len(array))
-            return [opaque(part) for part in np.split(array, np.cumsum(self._lengths)[:-1])]
-        pieces, lengths = _pieces(values), _known_lengths(values)
+            return [_add_value(self._graph, part) for part in np.split(array, np.cumsum(self._lengths)[:-1])]
+        pieces, lengths = self._keys(values), _known_lengths(values)
         if len(pieces) == len(self) and None in (lengths, self._known):
             return pieces  # each task checks that its lengths agree
         if lengths is None:
             is_array = hasattr(values, "chunks")
             values = values.copy().compute_chunk_sizes() if is_array else values.to_dask_array(lengths=True)
         self._check_length(name, values.shape[0])
-        return _pieces(values.rechunk({0: self._lengths}))
+        return self._keys(values.rechunk({0: self._lengths}))
 
     def _check_length(self, name: str, count: int) -> None:
         if count != sum(self._lengths):
             raise DataError(f"X has {sum(self._lengths):,} rows but {name} has {count:,}. Give one value for each row.")
 
-    def _tasks(self, work: Callable[..., Any], beside: dict[str, list[Any]]) -> list[Any]:
-        run, job = require_dask().delayed(_run, name=f"rlsspec-block-{uuid4().hex}"), opaque((self._opener, work))
-        starts = [None] * len(self) if self._known is None else np.cumsum((0, *self._known)).tolist()
-        return [
-            run(job, number, starts[number], piece, **{name: parts[number] for name, parts in beside.items()})
-            for number, piece in enumerate(self._pieces)
-        ]
+    def _keys(self, collection: Any) -> list[Any]:
+        pieces = _pieces(collection)
+        for graph in {id(piece.dask): piece.dask for piece in pieces}.values():
+            self._graph.update(graph)
+        return [piece.key for piece in pieces]
 
-    def lazily(self, work: Callable[[Block], Any]) -> list[Any]:
-        """For each block, a task that gives `work`'s result, or None if the block has no rows."""
+    def _tasks(self, work: Callable[..., Any], beside: dict[str, list[Any]]) -> tuple[Graph, list[Any]]:
+        graph, name = dict(self._graph), _named("block")
+        job = _add_value(graph, (self._opener, work, tuple(beside)))
+        starts = [None] * len(self) if self._known is None else np.cumsum((0, *self._known)).tolist()
+        for number, inputs in enumerate(zip(self._pieces, *beside.values(), strict=True)):
+            graph[name, number] = (partial(_run, number, starts[number]), job, *inputs)
+        return graph, [(name, number) for number in range(len(self))]
+
+    def lazily(self, work: Callable[[Block], Any]) -> tuple[Graph, list[Any]]:
+        """A graph, and for each block the key of `work`'s result, which is None if the block has no rows."""
         return self._tasks(work, self._beside)
 
     def first(self, work: Callable[[Block], Any]) -> Any:
         """The result on the first block that has rows."""
-        return next((result for task in self.lazily(work) if (result := task.compute()) is not None), None)
+        graph, keys = self.lazily(work)
+        return next((result for key in keys if (result := computed(graph, [key])[0]) is not None), None)
 
     def reduce(self, work: Callable[[Block], Any], merge: Callable[[list[Any]], Any]) -> Any:
         """One pass. Results are merged in a fixed tree, so the outcome does not depend on the scheduling."""
         self.passes += 1
-        tasks, job = self.lazily(work), opaque(partial(_merge_present, merge))
-        call = require_dask().delayed(_call, name=f"rlsspec-merge-{uuid4().hex}")
-        while len(tasks) > 1:
-            tasks = [call(job, *tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
-        return tasks[0].compute()
+        graph, keys = self.lazily(work)
+        while len(keys) > 1:
+            name, starts = _named("merge"), range(0, len(keys), _FAN_IN)
+            graph.update({(name, at): (partial(_merge_present, merge), *keys[at : at + _FAN_IN]) for at in starts})
+            keys = [(name, at) for at in starts]
+        return computed(graph, keys)[0]
 
     @property
     def known_lengths(self) -> Sequence[float]:
         return self._known or [math.nan] * len(self)
+
+
+def computed(graph: Graph, keys: list[Any]) -> Sequence[Any]:
+    """On whichever scheduler is Dask's default."""
+    from dask.delayed import Delayed
+
+    name = _named("results")
+    results: Sequence[Any] = Delayed(name, graph | {name: (_together, *keys)}).compute()
+    return results
 
 
 def _known_lengths(data: Any) -> tuple[int, ...] | None:
@@ -145,12 +171,11 @@ def _pieces(data: Any) -> list[Any]:
     return list(whole_rows.to_delayed(optimize_graph=False).ravel())
 
 
-def _run(
-    job: tuple[Opener, Callable[[Block], Any]], number: int, first_row: int | None, piece: Any, **beside: Any
-) -> Any:
-    opener, work = job
+def _run(number: int, first_row: int | None, job: tuple[Any, ...], piece: Any, *beside: Any) -> Any:
+    opener, work, names = job
     try:
-        return work(Block(number, *opener(piece, number, first_row), beside))
+        X, rows = opener(piece, number, first_row)
+        return work(Block(number, X, rows, dict(zip(names, beside, strict=True))))
     except NoRows:
         return None
 
@@ -159,10 +184,14 @@ def _length(block: Block) -> int:
     return len(block.X) if isinstance(block.X, Table) else int(block.X.shape[0])
 
 
-def _call(function: Callable[..., Any], *parts: Any) -> Any:
-    return function(parts)
+def _itself(value: Any) -> Any:
+    return value
 
 
-def _merge_present(merge: Callable[[list[Any]], Any], parts: Sequence[Any]) -> Any:
+def _together(*results: Any) -> Sequence[Any]:
+    return results
+
+
+def _merge_present(merge: Callable[[list[Any]], Any], *parts: Any) -> Any:
     present = [part for part in parts if part is not None]
     return merge(present) if present else None

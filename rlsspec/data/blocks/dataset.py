@@ -47,7 +47,8 @@ class _Loader:
         data = load_block(self.source, X, y, weights, offset, block.rows, self.labels, self.encoding)
         if data.weights is not None and not data.weights.all():
             data = data.rows(np.flatnonzero(data.weights))
-        return work(Part(block.number, data, self.folding and self.folding.labels(block, data, self.labels)))
+        folds = None if self.folding is None else self.folding.labels(block, data, self.labels)
+        return work(Part(block.number, data, folds))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

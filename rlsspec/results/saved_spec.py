@@ -19,7 +19,7 @@ from rlsspec.terms.penalty import Constraint, Penalty
 _LONGEST_INLINE = 1000  # numbers
 
 
-def _absent(part: Any, *arguments: Any) -> NoReturn:
+def _absent(part: Any, *arguments: Any, **keywords: Any) -> NoReturn:
     raise SpecError(
         f"this needs the code of the {part.kind} {part.type_name!r}, which a saved fit does not hold. Define it under "
         "that name before loading the fit (on the command line, --plugin FILE), or if it is built in, upgrade rlsspec."

@@ -44,7 +44,7 @@ def translate(error: ValidationError, given: Mapping[str, Any]) -> list[Fault]:
 def _place(location: Place, given: Any) -> Place:
     """A pydantic location without the labels of union branches, which are not steps into the value."""
     place = list(location[:1])
-    value = given.get(location[0]) if location else None
+    value: Any = given.get(location[0]) if location else None
     for step in location[1:]:
         if isinstance(step, int) or (isinstance(value, Mapping) and step in value):
             place.append(step)

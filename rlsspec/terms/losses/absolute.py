@@ -16,6 +16,7 @@ class Absolute(PiecewiseLoss, name="absolute"):
     """
 
     formula: ClassVar[str] = "|y − f|"
+    prior: ClassVar[str] = "likelihood: Laplace noise"
     of_residual: ClassVar[bool] = True
 
     def pieces(self, y: Array) -> Pieces:

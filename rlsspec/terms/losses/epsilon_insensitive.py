@@ -18,6 +18,7 @@ class EpsilonInsensitive(PiecewiseLoss, name="epsilon_insensitive"):
     """
 
     formula: ClassVar[str] = "max(0, |y − f| − {epsilon})"
+    prior: ClassVar[str] = "likelihood: noise that is uniform near 0, with Laplace tails"
     of_residual: ClassVar[bool] = True
 
     epsilon: NonNegative = Field(default=0.1, description="The largest residual that costs nothing, in y's units.")

@@ -17,6 +17,7 @@ class Huber(Loss, name="huber"):
     """
 
     formula: ClassVar[str] = "huber(y − f; {delta})"
+    prior: ClassVar[str] = "likelihood: Gaussian noise with Laplace tails"
     of_residual: ClassVar[bool] = True
     piecewise_quadratic: ClassVar[bool] = True
     largest_curvature: ClassVar[float | None] = 1.0

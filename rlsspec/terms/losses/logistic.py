@@ -17,6 +17,7 @@ class Logistic(Loss, name="logistic"):
     """
 
     formula: ClassVar[str] = "log(1 + exp(−y·f))"
+    prior: ClassVar[str] = "likelihood: Bernoulli, with log-odds f"
     classifies: ClassVar[bool] = True
     largest_curvature: ClassVar[float | None] = 0.25
     may_lack_minimiser: ClassVar[bool] = True

@@ -17,6 +17,7 @@ class Multinomial(Loss, name="multinomial"):
     """
 
     formula: ClassVar[str] = "log Σ exp(f) − f[y]"
+    prior: ClassVar[str] = "likelihood: categorical, with probabilities softmax(f)"
     classifies: ClassVar[bool] = True
     one_column_per_class: ClassVar[bool] = True  # so values and conjugates come one for each row
     largest_curvature: ClassVar[float | None] = 0.5

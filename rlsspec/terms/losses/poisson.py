@@ -16,6 +16,7 @@ class Poisson(Loss, name="poisson"):
     """
 
     formula: ClassVar[str] = "exp(f) − y·f − y + y·log y"
+    prior: ClassVar[str] = "likelihood: Poisson, with mean exp(f)"
     may_lack_minimiser: ClassVar[bool] = True
 
     def cvxpy(self, y: Array, f: Expression) -> Expression:

@@ -17,6 +17,7 @@ class Quantile(PiecewiseLoss, name="quantile"):
     """
 
     formula: ClassVar[str] = "pinball(y − f; {tau})"
+    prior: ClassVar[str] = "likelihood: asymmetric Laplace noise"
     of_residual: ClassVar[bool] = True
 
     tau: float = Field(default=0.5, gt=0, lt=1, description="The quantile to fit, strictly between 0 and 1.")

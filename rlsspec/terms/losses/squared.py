@@ -16,6 +16,7 @@ class Squared(Loss, name="squared"):
     """
 
     formula: ClassVar[str] = "(y − f)²"
+    prior: ClassVar[str] = "likelihood: Gaussian noise"
     of_residual: ClassVar[bool] = True
     piecewise_quadratic: ClassVar[bool] = True
     largest_curvature: ClassVar[float | None] = 2.0

@@ -22,6 +22,7 @@ class AdaptiveLasso(Adaptive, name="adaptive_lasso"):
     """
 
     formula: ClassVar[str] = "Σ |w_j|/|initial_j|^{power}"
+    prior: ClassVar[str] = "Laplace coefficients, with scales set by the first estimate"
 
     power: NonNegative = Field(default=1.0, description="How strongly the first estimate counts; 0 is the plain lasso.")
     factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)

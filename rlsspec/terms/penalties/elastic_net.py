@@ -20,6 +20,7 @@ class ElasticNet(Penalty, name="elastic_net"):
     """
 
     formula: ClassVar[str] = "({l1_ratio}·‖w‖₁ + (1 − {l1_ratio})·‖w‖²/2)"
+    prior: ClassVar[str] = "independent coefficients, with a Laplace times a Gaussian density"
 
     l1_ratio: Fraction = Field(default=0.5, description="The lasso's share, from 0 (a ridge) to 1 (a lasso).")
     factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)

@@ -21,6 +21,7 @@ class GeneralizedLasso(Penalty, name="generalized_lasso"):
     """
 
     formula: ClassVar[str] = "‖Dw‖₁"
+    prior: ClassVar[str] = "a Laplace density in each entry of Dw; flat where Dw = 0"
 
     matrix: Matrix = Field(description="D: a row for each combination, and a column for each coefficient.")
 

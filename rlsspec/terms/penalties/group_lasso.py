@@ -26,6 +26,7 @@ class GroupLasso(Penalty, name="group_lasso"):
     """
 
     formula: ClassVar[str] = "Σ v_g·‖w_g‖"
+    prior: ClassVar[str] = "a multivariate Laplace density in each group"
 
     groups: Literal["features"] | ColumnGroups = Field(
         default="features",

@@ -18,6 +18,7 @@ class Lasso(Penalty, name="lasso"):
     """
 
     formula: ClassVar[str] = "‖w‖₁"
+    prior: ClassVar[str] = "independent Laplace (double exponential) coefficients"
 
     factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)
 

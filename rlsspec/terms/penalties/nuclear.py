@@ -15,6 +15,7 @@ class Nuclear(Penalty, name="nuclear"):
     """
 
     formula: ClassVar[str] = "‖w‖_*"
+    prior: ClassVar[str] = "a matrix Laplace density, exponential in each singular value"
 
     def blocks(self, columns: Columns) -> list[Block]:
         return [Block(NuclearNorm())]

@@ -27,6 +27,7 @@ class Slope(Penalty, name="slope"):
     """
 
     formula: ClassVar[str] = "Σ weights_j·|w|_(j)"
+    prior: ClassVar[str] = "exchangeable coefficients, with a sorted Laplace density"
 
     weights: NonNegativeVector | None = Field(
         default=None,

@@ -23,6 +23,7 @@ class Tikhonov(Penalty, name="tikhonov"):
     """
 
     formula: ClassVar[str] = "‖Γ(w − center)‖²"
+    prior: ClassVar[str] = "Gaussian about the center, with precision proportional to ΓᵀΓ"
 
     matrix: Matrix | None = Field(
         default=None, description="Γ, with a column for each coefficient. By default the identity."

@@ -32,6 +32,7 @@ class TV(Penalty, name="tv"):
     """
 
     formula: ClassVar[str] = "TV(w)"
+    prior: ClassVar[str] = "Laplace differences between neighbours; flat in the overall level"
 
     order: int = Field(default=1, ge=1, le=10, description="How many times the differences are taken.")
     shape: Annotated[tuple[Count, ...], Field(min_length=1, max_length=16)] | None = Field(

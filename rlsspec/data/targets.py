@@ -41,6 +41,8 @@ def _class_labels(column: Column) -> Array:
 
 
 def target_from_values(y: Any, labels: bool, count: int | None, rows: RowNames) -> Target:
+    if isinstance(y, str):
+        raise DataError(f"y is the text {y!r}, but must hold the values. Pass frame[{y!r}], or set `data.target`.")
     values = as_array(y, "y")
     if values.ndim not in (1, 2) or not values.size:
         raise DataError(f"y has shape {values.shape}. Give one value for each row, or one column for each target.")

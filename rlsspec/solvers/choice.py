@@ -67,11 +67,7 @@ def _load(route: str) -> Solver:
 
 def _routes_for(problem: Problem) -> Iterator[Solver]:
     design = problem.design
-    for route in _STREAMED_ROUTES if design.is_streamed else _KERNEL_ROUTES if design.is_kernel else _ROUTES:
-        try:
-            yield _load(route)
-        except (ModuleNotFoundError, AttributeError):  # SCAFFOLD
-            continue
+    return map(_load, _STREAMED_ROUTES if design.is_streamed else _KERNEL_ROUTES if design.is_kernel else _ROUTES)
 
 
 def refusals(problem: Problem) -> dict[str, str | None]:

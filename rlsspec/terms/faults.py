@@ -13,6 +13,7 @@ _MOST_SHOWN = 50
 _NUMERAL = re.compile(r"[-+.\s]*\d[-+\d.,_eE\s]*")
 _SYNONYMS = {
     "lambda": "alpha lam lmbda strength",
+    "lam": "alpha lmbda strength",
     "l1_ratio": "rho ratio mixing",
     "factors": "weights penalty_factor penalty.factor",
     "penalty": "penalties regularizer regulariser regularization regularisation",
@@ -53,9 +54,10 @@ class Fault(NamedTuple):
     place: Place
     text: str  # a sentence, or the rest of one that starts with the place ("must be …")
     at_key: bool = False
+    keyword_text: str = ""  # the text for a call with keyword arguments, where `lambda` is spelled `lam`
 
     def under(self, *outer: str | int) -> "Fault":
-        return self._replace(place=(*outer, *self.place))
+        return Fault((*outer, *self.place), self.text, self.at_key)
 
     def sentence(self, *, located: bool = False) -> str:
         """`located` says that a line and column already point to the place."""
@@ -73,8 +75,10 @@ class InvalidSpec(SpecError):
         self.faults, self.owner = faults, owner
 
     def __str__(self) -> str:
-        prefix = f"{self.owner}: " if self.owner else ""
-        return listing([prefix + fault.sentence() for fault in self.faults])
+        if not self.owner:
+            return listing([fault.sentence() for fault in self.faults])
+        called = [fault._replace(text=fault.keyword_text or fault.text) for fault in self.faults]
+        return listing([f"{self.owner}: {fault.sentence()}" for fault in called])
 
 
 class WrongKind(ValueError):

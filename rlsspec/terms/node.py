@@ -50,7 +50,9 @@ class Node(BaseModel):
         for unknown in [key for key in given if key not in keys]:
             advice = hint(unknown, keys) if keys else f"{_title(part)} takes no other keys."
             absent = [key for key in absent if advice != hint(key, keys)]  # one slip makes one fault
-            faults.append(Fault((unknown,), f"unknown key {shown(unknown)}. {advice}", at_key=True))
+            slip = f"unknown key {shown(unknown)}."
+            by_keyword = f"{slip} {hint(unknown, keys.values())}" if keys else ""
+            faults.append(Fault((unknown,), f"{slip} {advice}", at_key=True, keyword_text=by_keyword))
             del given[unknown]
         faults += [Fault((), _how_to_add(part, key)) for key in absent]
         try:

@@ -1,7 +1,8 @@
-"""The slips of a first session, and what each is told."""
+"""The slips of a new user, and what each is told."""
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import rlsspec as rs
@@ -32,3 +33,16 @@ def test_rows_left_out_are_counted(run):
 def test_groups_are_shown_as_a_spec_writes_them(run):
     result = run("explain", "line.yaml", "--set", "penalty={type: group_lasso, lambda: 1, groups: [[0]]}")
     assert "groups [[0]]" in result.out
+
+
+def test_a_keyword_is_suggested_in_pythons_spelling_and_a_key_in_yamls():
+    with pytest.raises(rs.SpecError, match=r"unknown key 'alpha'\. Did you mean 'lam'\?$"):
+        rs.Lasso(alpha=1)
+    with pytest.raises(rs.SpecError, match=r"unknown key 'alpha'\. Did you mean 'lambda'\?$"):
+        rs.Spec(loss="squared", penalty={"type": "lasso", "alpha": 1})
+
+
+def test_a_columns_name_in_place_of_y_is_told_both_ways_to_give_it():
+    frame = pd.DataFrame({"area": [1.0, 2.0], "price": [3.0, 5.0]})
+    with pytest.raises(rs.DataError, match=r"Pass frame\['price'\], or set `data.target`"):
+        rs.fit({"loss": "squared"}, frame, "price")

@@ -29,6 +29,11 @@ class Dataset:
 
     streamed: ClassVar[bool] = False  # the rows are elsewhere, in blocks, and X and y have none
 
+    @property
+    def is_labelled(self) -> Array:
+        """A flag for each row."""
+        return np.ones(len(self.y), dtype=bool) if self.labelled is None else self.labelled
+
     def rows(self, indices: Array) -> "Dataset":
         """The rows at these positions, or under this mask."""
         indices = np.arange(len(self.y))[indices]

@@ -41,9 +41,9 @@ def _class_labels(column: Column) -> Array:
 
 
 def target_from_values(y: Any, labels: bool, count: int | None, rows: RowNames) -> Target:
-    if isinstance(y, str):
-        raise DataError(f"y is the text {y!r}, but must hold the values. Pass frame[{y!r}], or set `data.target`.")
     values = as_array(y, "y")
+    if not values.ndim and isinstance(text := values.item(), str):
+        raise DataError(f"y is the text {text!r}, not the values. Pass frame[{text!r}], or set `data.target`.")
     if values.ndim not in (1, 2) or not values.size:
         raise DataError(f"y has shape {values.shape}. Give one value for each row, or one column for each target.")
     if count is not None and len(values) != count:

@@ -60,6 +60,6 @@ def to_cvxpy_dual(
         level = units.to_data(working, level)[1]
         return float(level[0]) if flat else level
 
-    counted = np.ones(len(data.y), dtype=bool) if data.labelled is None else data.labelled
+    counted = data.is_labelled
     rows = np.flatnonzero(counted if data.weights is None else counted & (data.weights > 0))
     return CompiledDual(program.problem, program.variable, rows, coef[:, 0] if flat else coef, intercept)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlsspec.fitting.lambda_max import lambda_max
 from rlsspec.fitting.lambda_search import settling_lambda
-from rlsspec.fitting.null_fit import null_fit, picks_coefficients
+from rlsspec.fitting.null_fit import null_fit
 from rlsspec.fitting.scales import coefficient_curvatures
 from rlsspec.linalg.arrays import Array, reciprocal
 from rlsspec.linalg.graph_root import GraphOnKernel
@@ -40,7 +40,7 @@ def default_grid(binding: Binding) -> Array:
             top, span = top / 10, span / 10
     elif math.isfinite(top := lambda_max(binding)):
         # With no more rows than columns, a weaker penalty on them only brings the fit nearer to interpolation.
-        wide = rows <= columns and not problem.design.is_identity and all(map(picks_coefficients, penalty))
+        wide = rows <= columns and not problem.design.is_identity and all(block.picks_rows for block in penalty)
         span = _WIDE_SPAN if wide else _SPAN
     else:
         top, span = settling_lambda(problem, penalty), _UNKNOWN_SPAN

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rlsspec.fitting.lambda_search import search_lambda_max
-from rlsspec.fitting.null_fit import NullFit, has_one_dual, null_fit, picks_coefficients
+from rlsspec.fitting.null_fit import NullFit, has_one_dual, null_fit
 from rlsspec.fitting.scales import coefficient_curvatures
 from rlsspec.linalg.arrays import EPS, Array, reciprocal
 from rlsspec.linalg.operator import Selection
@@ -54,7 +54,7 @@ def _from_gradient(null: NullFit, penalty: Sequence[Block]) -> tuple[float, bool
     thresholds = []
     for block in penalty:
         function, operator = block.function, block.operator
-        if picks_coefficients(block):
+        if block.picks_rows:
             # The box's dual takes all it can of each entry, which is best if the penalty sees only their sizes.
             pull = np.maximum(problem.box.pull(null.coef, null.gradient) - problem.box.l1, 0.0)
             dual = -np.sign(null.gradient + problem.box.l2 * null.coef) * pull

@@ -10,7 +10,7 @@ from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Bound, Candidate
 from rlsspec.errors import InfeasibleError
 from rlsspec.linalg.arrays import AnyMatrix, Array, column_chunks, dense
 from rlsspec.linalg.matrix_design import MatrixDesign
-from rlsspec.linalg.operator import Operator, Selection
+from rlsspec.linalg.operator import Operator
 from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Family, Problem, joins_box
 from rlsspec.problem.streamed.design import StreamedDesign
@@ -32,10 +32,6 @@ class NullFit:
     gap: float  # how far above the least its objective may be
 
 
-def picks_coefficients(block: Block) -> bool:
-    return not block.on_predictions and (block.operator is None or isinstance(block.operator, Selection))
-
-
 def has_one_dual(function: Function) -> bool:
     """Whether its `subgradient` at a null fit is the only one that matters. A root's kink is at an exact fit."""
     return function.can("gradient") or isinstance(function, RootOfSquares)
@@ -50,7 +46,7 @@ def null_fit(problem: Problem, penalty: Sequence[Block]) -> NullFit | None:
         if isinstance(box := block.function, ElasticBox) and box.has_bounds:
             problem = replace(problem, box=problem.box + ElasticBox(lower=box.lower, upper=box.upper))
     try:
-        if all(map(picks_coefficients, penalty)):
+        if all(block.picks_rows for block in penalty):
             held = sum((_held(block, problem.coef_shape[0]) for block in penalty), np.zeros((1, 1), dtype=bool))
             coef, intercept, gap = _with_rows_held(problem, held)
         elif len(penalty) == 1 and (operator := penalty[0].operator) is not None and operator.invertible:

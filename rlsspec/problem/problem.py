@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rlsspec.errors import InfeasibleError
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.design import Design
 from rlsspec.terms.functions.box import ElasticBox
@@ -41,6 +42,15 @@ class Problem:
     @property
     def convex(self) -> bool:
         return all(term.function.convex for term in self.terms)
+
+    @property
+    def has_conjugates(self) -> bool:
+        return all(term.function.can("conjugate") for term in self.terms)
+
+    @property
+    def has_certificate(self) -> bool:
+        """Whether a dual bound can exist."""
+        return self.convex and self.has_conjugates
 
     @property
     def loss_at_zero(self) -> float:
@@ -79,6 +89,12 @@ class Problem:
 
     def value(self, coef: Array, predictions: Array) -> float:
         return self.box.value(coef) + sum(term.function.value(term.apply(coef, predictions)) for term in self.terms)
+
+
+def infeasible(problem: Problem) -> InfeasibleError:
+    labels = [block.label for block in problem.blocks if block.function.is_constraint]
+    together = " and ".join([*labels, *(["the bounds"] if problem.box.has_bounds else [])])
+    return InfeasibleError(f"the constraints are infeasible: no coefficients meet {together}. Loosen or remove one.")
 
 
 def joins_box(block: Block) -> bool:

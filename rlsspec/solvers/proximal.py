@@ -21,21 +21,16 @@ def is_smooth(term: Block) -> bool:
     return term.function.can("gradient") and not term.function.is_constraint
 
 
-def picks_rows(block: Block) -> bool:
-    """Whether the block's function acts on the coefficients themselves, or on some of them."""
-    return not block.on_predictions and (block.operator is None or isinstance(block.operator, Selection))
-
-
 def _is_uniform(values: Array) -> bool:
     return bool(values.min() == values.max())
 
 
 def _is_scalar(block: Block) -> bool:
-    return picks_rows(block) and (block.function.elementwise or block.function.scalar is not None)
+    return block.picks_rows and (block.function.elementwise or block.function.scalar is not None)
 
 
 def _is_groups(block: Block) -> bool:
-    return picks_rows(block) and isinstance(block.function, GroupNorm)
+    return block.picks_rows and isinstance(block.function, GroupNorm)
 
 
 def _is_total_variation(block: Block) -> bool:
@@ -105,7 +100,7 @@ class JointProx:
         if not isinstance(block.function, GroupNorm) or not self._box_first:
             return np.full_like(wanted, wanted.max())
         metric, groups = wanted.copy(), block.function
-        rows = block.operator.picked if isinstance(block.operator, Selection) else slice(None)
+        rows = block.rows
         metric[rows] = groups.by_row(np.maximum.reduceat(wanted[rows], groups.starts[:-1]))
         return metric
 

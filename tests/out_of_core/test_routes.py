@@ -1,11 +1,10 @@
 """The same spec on Dask arrays and in memory."""
 
-from pathlib import Path
-
 import dask
 import dask.array as da
 import numpy as np
 import pytest
+from pages import run_page
 
 import rlsspec as rs
 from rlsspec.errors import DataError, FitWarning, NoMinimiserError, SolverError, SpecError
@@ -284,10 +283,8 @@ def test_full_sets_of_dummies_with_no_penalty(loss):
     assert streamed.status == "optimal" and streamed.objective == pytest.approx(independent.objective, rel=1e-10)
 
 
-def test_the_guides_example():
-    guide = (Path(__file__).parents[2] / "docs/large-data.md").read_text(encoding="utf-8")
-    names = {}
+def test_the_guides_example(tmp_path):
     with dask.config.set(scheduler="threads"):
-        exec(guide.split("```python")[1].split("```")[0], names)
+        names = run_page("docs/large-data.md", tmp_path)
         assert names["predictions"].compute().std() == pytest.approx(5**0.5, abs=0.05)
     np.testing.assert_allclose(names["fit"].coef[:3], [1, -2, 0], atol=0.02)

@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
 import pytest
+from pages import run_page
 from reference import minimise, regression_data
 
 import rlsspec as rs
@@ -52,11 +52,9 @@ def optimum(form, lam):
     return minimise(cp.sum_squares(y - X @ w - b) / (2 * len(y)) + lam * form(w))
 
 
-def test_the_guide_runs():
-    guide = (Path(__file__).parents[2] / "docs/adding-a-penalty.md").read_text()
-    names = {"__name__": "guide"}
+def test_the_guide_runs(tmp_path):
     try:
-        exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.S)), names)
+        names = run_page("docs/adding-a-penalty.md", tmp_path)
     finally:
         CATALOGUE["penalty"].pop("berhu", None)
     assert names["checked"].objective == pytest.approx(names["first"].objective, rel=1e-8)

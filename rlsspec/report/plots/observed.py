@@ -22,7 +22,7 @@ class Observed:
 
     @classmethod
     def of(cls, fit: Fit, data: Dataset) -> "Observed":
-        labelled = np.ones(len(data.y), dtype=bool) if data.labelled is None else data.labelled
+        labelled = data.is_labelled
         if fit.classes is not None and (new := set(data.y[labelled].ravel().tolist()) - set(fit.classes.tolist())):
             raise PlotError(f"y holds the label {min(new, key=str)!r}, which the fit never saw. Leave out its rows.")
         y = np.where(labelled[:, None], code_targets(fit.spec, data, fit.classes).values, np.nan)

@@ -15,7 +15,7 @@ from rlsspec.solvers.classical.loop import Iterative, Run
 from rlsspec.solvers.classical.normal_system import NormalSystem
 from rlsspec.solvers.classical.split import Split
 from rlsspec.solvers.classical.stack import Stack
-from rlsspec.solvers.proximal import is_smooth, picks_rows
+from rlsspec.solvers.proximal import is_smooth
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.quadratic import Quadratic
@@ -69,7 +69,7 @@ def _box_terms(box: ElasticBox) -> list[Block]:
 def _report(stack: Stack, splits: list[Split], x: Array) -> tuple[Candidate, float]:
     """x meets the constraints and has zeros only in the limit, so the answer is taken from the z that copy it."""
     problem, coef = stack.problem, x[:-1].copy()
-    copies = [split for split in splits if not split.in_x_step and picks_rows(split.term)]
+    copies = [split for split in splits if not split.in_x_step and split.term.picks_rows]
     zero = np.zeros(coef.shape, dtype=bool)
     for split in sorted(copies, key=lambda split: split.term.function.is_constraint):
         operator = split.term.operator

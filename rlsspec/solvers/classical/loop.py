@@ -24,10 +24,6 @@ _LIMITS_A_PATH = 5  # a whole path gets about this many times one problem's iter
 _PATIENCE = 400  # under `auto`, the iterations before slow progress counts as a stall
 
 
-def can_be_bounded(problem: Problem) -> bool:
-    return problem.convex and all(term.function.can("conjugate") for term in problem.terms)
-
-
 def polish_at(referee: Referee, index: int, candidate: Candidate, verdict: Verdict, iteration: int) -> None:
     """Polish, and mark those steps of the history as no part of the method's own curve."""
     if (answer := referee.answers[index]) is None:
@@ -48,7 +44,7 @@ class Run:
         self.iteration, self.stalled = 0, False
         self.last: tuple[Candidate, Verdict] | None = None
         self._referee, self._index, self._limit = referee, index, limit
-        self._bounded = can_be_bounded(self.problem)
+        self._bounded = self.problem.has_certificate
         self._impatient = referee.automatic and all(term.function.can("cvxpy") for term in self.problem.terms)
         # About the iterations that cost as much as an interior point method's factorisations.
         self._worth_waiting = max(5 * _PATIENCE, 20 * min(self.problem.design.shape) * self.problem.targets)

@@ -5,9 +5,9 @@ import numpy as np
 
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
-from rlsspec.errors import InfeasibleError, NoMinimiserError
+from rlsspec.errors import NoMinimiserError
 from rlsspec.linalg.arrays import Array
-from rlsspec.problem.problem import Problem
+from rlsspec.problem.problem import Problem, infeasible
 from rlsspec.problem.scales import least_units, zero_objective
 from rlsspec.solvers.conic.back_ends import CLARABEL, ECOS, ONE_AT_A_TIME, OSQP, SCS, BackEnd
 from rlsspec.solvers.polish import polish
@@ -82,7 +82,7 @@ def _settled(referee: Referee, index: int) -> bool:
     answer = referee.answers[index]
     if referee.certified[index] or answer is None:
         return referee.certified[index]
-    return answer.converged and not all(term.function.can("conjugate") for term in referee.first.terms)
+    return answer.converged and not referee.first.has_conjugates
 
 
 def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, last_resort: bool = False) -> str:
@@ -102,13 +102,10 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, 
             status == "infeasible"
             and earlier is None
             and referee.submit(index, Candidate(problem.start(), np.zeros(problem.targets))).violation > 0
-            and (labels := [b.label for b in problem.blocks if b.function.is_constraint])
+            and any(block.function.is_constraint for block in problem.blocks)
         ):
-            together = " and ".join([*labels, *(["the bounds"] if problem.box.has_bounds else [])])
-            raise InfeasibleError(
-                f"the constraints are infeasible: no coefficients meet {together}. Loosen or remove one."
-            )
-        if status == "unbounded" and not all(term.function.can("conjugate") for term in problem.terms):
+            raise infeasible(problem)
+        if status == "unbounded" and not problem.has_conjugates:
             raise NoMinimiserError(
                 "the objective is unbounded below. Add a ridge or bounds, or check the terms' signs."
             )

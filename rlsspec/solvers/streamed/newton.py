@@ -76,8 +76,7 @@ def descend(referee: Referee, index: int, current: Candidate) -> Candidate:
             small = predicted <= _SETTLED * abs(objective) or norm(move) <= 1e-12 * problem.unit
             if feasible and small and not running_off:
                 referee.submit(index, replace(current, converged=not damped), step)
-                provable = problem.convex and all(term.function.can("conjugate") for term in problem.terms)
-                if referee.certified[index] or not (provable or damped) or (judged := judged + 1) == 3:
+                if referee.certified[index] or not (problem.has_certificate or damped) or (judged := judged + 1) == 3:
                     return current
     except OutOfTime:
         with unlimited():

@@ -9,12 +9,12 @@ import numpy as np
 from rlsspec.certificate.verdict import Bound, Candidate, Evidence
 from rlsspec.clock import OutOfTime, limited_to, seconds_left, unlimited
 from rlsspec.linalg.arrays import Array
-from rlsspec.problem.problem import Problem
+from rlsspec.problem.problem import Problem, infeasible
 from rlsspec.progress import report_progress
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.subsets.restriction import Refit, Restriction
 from rlsspec.solvers.subsets.squares import Squares
-from rlsspec.solvers.subsets.switches import Switches, infeasible, without_counts
+from rlsspec.solvers.subsets.switches import Switches, without_counts
 from rlsspec.terms.functions.count import Count
 
 DEFAULT_SECONDS = 60.0

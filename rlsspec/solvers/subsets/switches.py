@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlsspec.errors import InfeasibleError
 from rlsspec.linalg.arrays import Array, Indices
-from rlsspec.linalg.operator import Selection
-from rlsspec.problem.problem import Problem
+from rlsspec.problem.problem import Problem, infeasible
 from rlsspec.terms.functions.count import Count, LimitedCount, PricedCount
 from rlsspec.terms.functions.function import Block
 
@@ -30,16 +28,10 @@ def why_not_subsets(problem: Problem) -> str | None:
     return None
 
 
-def infeasible(problem: Problem) -> InfeasibleError:
-    labels = [block.label for block in problem.blocks if block.function.is_constraint]
-    together = " and ".join([*labels, *(["the bounds"] if problem.box.has_bounds else [])])
-    return InfeasibleError(f"the constraints are infeasible: no coefficients meet {together}. Loosen or remove one.")
-
-
 def _layer(block: Block, shape: tuple[int, int]) -> Indices:
     assert isinstance(block.function, Count)
     labels = np.full(shape, -1)
-    labels[block.operator.picked if isinstance(block.operator, Selection) else slice(None)] = block.function.labels
+    labels[block.rows] = block.function.labels
     return labels.ravel()
 
 

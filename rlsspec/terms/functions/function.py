@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from rlsspec.linalg.arrays import AnyMatrix, Array, Expression, norm
-from rlsspec.linalg.operator import Operator
+from rlsspec.linalg.arrays import AnyMatrix, Array, Expression, Indices, norm
+from rlsspec.linalg.operator import Operator, Selection
 from rlsspec.terms.functions.scalar_prox import ScalarProx
 
 Ability = Literal["cvxpy", "prox", "conjugate", "gradient", "curvature", "subgradient"]
@@ -129,6 +129,16 @@ class Block:
     def adjoint(self, u: Array) -> Array:
         """Aᵀu, for a block that is not on predictions."""
         return u if self.operator is None else self.operator.adjoint(u)
+
+    @property
+    def picks_rows(self) -> bool:
+        """Whether the function acts on the coefficients themselves, or on some of them."""
+        return not self.on_predictions and (self.operator is None or isinstance(self.operator, Selection))
+
+    @property
+    def rows(self) -> Indices | slice:
+        """Those coefficients, for a block that `picks_rows`."""
+        return self.operator.picked if isinstance(self.operator, Selection) else slice(None)
 
     @property
     def has_prox(self) -> bool:

@@ -71,9 +71,7 @@ class KernelDesign(Design):
     def _leading_rows(self) -> Array:
         if self._stored is None:
             stored = np.empty((min(self.size, cache_bytes() // (8 * self.size)), self.size))
-            for _ in self.kernel.tiles(self.points[: len(stored)], self.centres, stored):
-                pass
-            self._stored = stored
+            self._stored = self.kernel.block(self.points[: len(stored)], self.centres, stored)
         return self._stored
 
     def block(self, rows: Indices | slice, columns: Indices | slice = slice(None)) -> Array:

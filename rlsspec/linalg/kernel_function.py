@@ -10,8 +10,10 @@ import numpy as np
 from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import AnyMatrix, Array, dense
 from rlsspec.linalg.distances import squared_distances, squared_lengths
+from rlsspec.linalg.threads import on_threads
 
 _ENTRIES_A_TILE = 250_000  # a product is still in the cache when its exponential is taken
+_ENTRIES_A_THREAD = 250_000
 _LARGEST_EXPONENT = 100.0  # one product then gives a Gaussian's exponent to about 1e-13
 DIFFERENTIABLE = ("linear", "polynomial", "gaussian")
 
@@ -42,10 +44,9 @@ class KernelFunction:
             return math.comb(inputs + self.degree - (self.coef0 == 0), self.degree)
         return inputs if self.name == "linear" else math.inf
 
-    def block(self, A: AnyMatrix, centres: AnyMatrix) -> Array:
-        out = np.empty((A.shape[0], centres.shape[0]))
-        for _ in self.tiles(A, centres, out):
-            pass
+    def block(self, A: AnyMatrix, centres: AnyMatrix, out: Array | None = None) -> Array:
+        out = np.empty((A.shape[0], centres.shape[0])) if out is None else out
+        self._by_tiles(A, centres, out, None)
         return out
 
     def times(self, A: AnyMatrix, centres: AnyMatrix, w: Array) -> Array:
@@ -53,23 +54,29 @@ class KernelFunction:
         if self.name == "linear":
             return A @ (centres.T @ w)
         result = np.zeros((A.shape[0], w.shape[1]))
-        for rows, tile in self.tiles(A, centres):
-            result[rows] = tile @ w
+        self._by_tiles(A, centres, result, w)
         return result
 
-    def tiles(self, A: AnyMatrix, centres: AnyMatrix, out: Array | None = None) -> Iterator[tuple[slice, Array]]:
-        """Runs of rows of K(A, centres). Without `out`, each overwrites the last."""
+    def _by_tiles(self, A: AnyMatrix, centres: AnyMatrix, out: Array, w: Array | None) -> None:
+        """Write K(A, centres) into `out`, or its product with w, a few rows at a time."""
         count, width = A.shape[0], centres.shape[0]
         if not count or not width:
             return
-        step = max(_ENTRIES_A_TILE // width, min(max(A.shape[1], 16), 256))
-        fill, scratch = self._filler(centres), np.empty((min(step, count) if out is None else 0, width))
-        for start in range(0, count, step):
-            rows = slice(start, min(start + step, count))
-            tile = scratch[: rows.stop - start] if out is None else out[rows]
-            with np.errstate(over="ignore"):
-                fill(A[rows], tile)
-            yield rows, tile
+        step, fill = max(_ENTRIES_A_TILE // width, min(max(A.shape[1], 16), 256)), self._filler(centres)
+        starts = iter(range(0, count, step))  # shared by the threads
+
+        def work() -> None:
+            scratch = np.empty((0 if w is None else min(step, count), width))
+            for start in starts:
+                rows = slice(start, min(start + step, count))
+                tile = out[rows] if w is None else scratch[: rows.stop - start]
+                with np.errstate(over="ignore"):
+                    fill(A[rows], tile)
+                if w is not None:
+                    out[rows] = tile @ w
+
+        threads = 1 if self.name == "callable" else min(count * width // _ENTRIES_A_THREAD, 64)
+        on_threads([work] * max(threads, 1), threads)
 
     def diagonal(self, A: AnyMatrix, centres: AnyMatrix) -> Array:
         """K between each row and the centre in the same place, which is that row."""

@@ -1,12 +1,14 @@
 """A stored matrix, dense or sparse, centred and scaled without being copied."""
 
 from functools import cached_property
+from threading import get_ident
 
 import numpy as np
 
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_chunks, column_norms, nonzero_rows, reciprocal
 from rlsspec.linalg.design import Design, cross_product
+from rlsspec.linalg.gathered import GatheredColumns
 from rlsspec.linalg.moments import Moments
 
 _GRAM_FLOPS_A_STEP = 1e10  # between looks at the clock
@@ -48,13 +50,25 @@ class MatrixDesign(Design):
         keep = len(self._far) * self.shape[0] <= _MOST_CENTRED_ENTRIES_KEPT
         return [(chunk, self.columns(chunk) if keep else None) for chunk in column_chunks(self._far, self.shape[0])]
 
-    def apply(self, w: Array) -> Array:
+    @cached_property
+    def _room(self) -> int:
+        """How many columns may be copied out for products with a sparse w."""
         rows, columns = self.shape
-        if rows * columns > 100_000 and not self.is_sparse and len(used := nonzero_rows(w)) * 12 < columns:
-            result = np.zeros((w.shape[1], rows))
-            for chunk in column_chunks(used, rows):
-                result += w[chunk].T @ self.columns(chunk).T
-            return result.T
+        return columns // 4 if self.is_sparse else min(columns // 4, _MOST_CENTRED_ENTRIES_KEPT // rows)
+
+    def _apply_to_few(self, w: Array, used: Indices) -> Array:
+        if self.is_sparse:
+            matrix, shift = self.explicit(used)
+            return matrix @ w[used] - shift @ w[used]
+        # A design may serve several threads, so each has its own copies.
+        if (key := ("gathered", get_ident())) not in self.memo:
+            self.memo[key] = GatheredColumns(self.shape, self._room)
+        result: Array = self.memo[key].times(w, used, self.columns)
+        return result
+
+    def apply(self, w: Array) -> Array:
+        if self._X.size > 100_000 and len(used := nonzero_rows(w)) * (1 if w.shape[1] > 1 else 3) <= self._room:
+            return self._apply_to_few(w, used)
         near = w if self._factor is None else w * self._factor[:, None]
         if len(self._far):
             near = near.copy()

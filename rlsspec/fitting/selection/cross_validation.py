@@ -15,12 +15,13 @@ from rlsspec.fitting.selection.folds import Fold
 from rlsspec.fitting.selection.from_moments import all_but, bound_to_moments, why_moments_fall_short
 from rlsspec.fitting.selection.held_out import HeldOut, pooled
 from rlsspec.fitting.selection.metrics import Metric
-from rlsspec.fitting.selection.parallel import first_solver, on_threads, run_folds, threads_for
+from rlsspec.fitting.selection.parallel import first_solver, run_folds, threads_for
 from rlsspec.fitting.selection.paths import batches, coefs_and_intercepts, solve_candidates
 from rlsspec.fitting.selection.rows import data_in_use
 from rlsspec.fitting.selection.scores import Scores, Shortfall
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.linalg.cross_moments import CrossMoments
+from rlsspec.linalg.threads import on_threads
 from rlsspec.problem.binding import Binding
 from rlsspec.problem.compression import worth_compressing
 from rlsspec.solvers.driver import Outcome, Settings

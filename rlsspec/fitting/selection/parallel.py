@@ -1,18 +1,17 @@
 """Running folds on threads, under the caller's time limit."""
 
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
-from threading import Event, Lock
+from threading import Event
 from typing import Any, TypeVar
 
 from rlsspec.clock import OutOfTime, limited_to, seconds_left
 from rlsspec.errors import Error
 from rlsspec.linalg.arrays import Array
+from rlsspec.linalg.threads import workers
 from rlsspec.problem.binding import Binding
 from rlsspec.progress import listening, report_progress
 from rlsspec.solvers.choice import solvers_for
@@ -26,7 +25,6 @@ TASK = "cross-validation"
 _SLACK = 1.15
 _FEWEST_ENTRIES = 30_000  # in the design; below this the time goes to Python, which threads only slow down
 _MOST_ENTRIES_HELD = 250_000_000  # by all the folds that run at once
-_POOL_IN_USE = Lock()  # BLAS's limit is the whole process's, so two searches at once could leave it lowered
 _THROUGH_CVXPY = ("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip", "dual_qp")
 
 
@@ -48,35 +46,6 @@ def threads_for(binding: Binding, lambdas: Array, settings: Settings) -> int:
     if first_solver(binding, lambdas, settings).name in _THROUGH_CVXPY or own_code or entries < _FEWEST_ENTRIES:
         return 1
     return max(1, _MOST_ENTRIES_HELD // (entries + design.shape[1] * len(lambdas)))
-
-
-def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
-    """For short tasks that need no watching."""
-    with _workers(min(most_threads, len(tasks))) as (pool, _):
-        futures = [pool.submit(copy_context().run, task) for task in tasks] if pool else None
-        return [task() for task in tasks] if futures is None else [future.result() for future in futures]
-
-
-@contextmanager
-def _workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
-    if most > 1:
-        from threadpoolctl import ThreadpoolController
-
-        blas = ThreadpoolController().select(user_api="blas")
-        # Whoever has limited BLAS's threads, such as an outer pool of workers, has limited these too.
-        cores = min((library["num_threads"] for library in blas.info()), default=os.cpu_count() or 1)
-        if (threads := min(most, cores)) > 1 and _POOL_IN_USE.acquire(blocking=False):
-            try:
-                with blas.limit(limits=cores // threads):
-                    pool = ThreadPoolExecutor(threads)
-                    try:
-                        yield pool, threads
-                    finally:
-                        pool.shutdown(cancel_futures=True)
-            finally:
-                _POOL_IN_USE.release()
-            return
-    yield None, 1
 
 
 def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
@@ -102,7 +71,7 @@ def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[
             raise
 
     report_progress(TASK, 0, count)
-    with _workers(min(most_threads, count)) as (pool, threads):
+    with workers(min(most_threads, count)) as (pool, threads):
         jobs: list[Callable[[], None]]
         jobs = [partial(run, index, math.ceil((count - index) / threads)) for index in range(count)]
         try:

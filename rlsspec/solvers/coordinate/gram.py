@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlsspec.certificate.verdict import Candidate
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices
-from rlsspec.linalg.design import cross_product
+from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.inner import Restricted
+from rlsspec.solvers.coordinate.stored import StoredColumns
 from rlsspec.solvers.coordinate.support import Support, box_rows
 from rlsspec.solvers.least_squares import penalty_gradient, penalty_hessian, squared_loss
 
@@ -19,7 +19,7 @@ class GramSet(Restricted):
         self._design, self._weights = problem.design, squared_loss(problem).weights
         self._most_columns = most_columns
         self._gram = np.empty((0, 0))
-        self._blocks: list[tuple[AnyMatrix, Array]] = []
+        self._stored = StoredColumns(problem.design, intercept=False)
         self._supports: list[Support] = []
         self._gradient = np.empty_like(self.coef)
         self._last = problem
@@ -27,7 +27,11 @@ class GramSet(Restricted):
 
     @property
     def outgrown(self) -> bool:
-        return len(self.columns) > self._most_columns
+        most = self._most_columns
+        if self._stored.is_sparse and not self._last.box.has_l2:
+            # A path costs the factor about columns³, and sweeps a fixed multiple of the entries.
+            most = max(most, int((2e4 * self._stored.matrix.nnz) ** (1 / 3)))
+        return len(self.columns) > most
 
     def admit(self, new: Indices) -> None:
         old, size = len(self.columns), len(self.columns) + len(new)
@@ -42,14 +46,9 @@ class GramSet(Restricted):
             gram = np.empty((capacity, capacity | 8))
             gram[:old, :old] = self._gram[:old, :old]
             self._gram = gram
-        block, start = self._design.explicit(new), 0
-        for earlier in self._blocks:
-            stop = start + len(earlier[1])
-            self._gram[old:size, start:stop] = cross_product(block, earlier, self._weights)
-            start = stop
+        self._stored.extend(new)
+        self._gram[old:size, :size] = self._stored.gram(self._weights, slice(old, None), slice(None) if old else None)
         self._gram[:old, old:size] = self._gram[old:size, :old].T
-        self._gram[old:size, old:size] = cross_product(block, None, self._weights)
-        self._blocks.append(block)
 
     def anchor(self, gradient: Array) -> None:
         self._gradient = np.ascontiguousarray(gradient[self.columns].T)

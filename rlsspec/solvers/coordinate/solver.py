@@ -1,12 +1,15 @@
 """The routes that go by the name coordinate_descent."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import OutOfTime, check_clock
+from rlsspec.linalg.threads import run_until_one_fails, workers
 from rlsspec.problem.problem import Family, Problem
+from rlsspec.solvers.coordinate.checks import has_certificate
 from rlsspec.solvers.coordinate.splitting import Splitting, why_not_separable
 from rlsspec.solvers.coordinate.working_set import WorkingSetMethod
 from rlsspec.solvers.least_squares import smooth_gradient
@@ -16,6 +19,7 @@ from rlsspec.terms.functions.folded_concave import FoldedConcave
 
 _LEAD_IN_STEP = 0.93  # each lambda of a lead-in, as a share of the one before
 _LONGEST_LEAD_IN = 100
+_FIRST_STRETCH = 0.76  # of a path, which costs about as much as the rest with its larger supports
 
 
 class CoordinateDescent(Solver):
@@ -31,7 +35,14 @@ class CoordinateDescent(Solver):
         return why_not_separable(problem)
 
     def run(self, referee: Referee) -> None:
-        pending = referee.pending
+        if len(stretches := _stretches(referee)) > 1:
+            with workers(len(stretches)) as (pool, _):
+                if pool is not None:
+                    run_until_one_fails(pool, [partial(self._walk, referee, stretch) for stretch in stretches])
+                    return
+        self._walk(referee, referee.pending)
+
+    def _walk(self, referee: Referee, pending: list[int]) -> None:
         problem = referee.problem(pending[0])
         method = WorkingSetMethod(referee, problem, problem.start())
         if (lead_in := _lead_in(problem)) is not None:
@@ -46,6 +57,17 @@ class CoordinateDescent(Solver):
                 raise
             method.referee = referee
         method.run(pending, problem)
+
+
+def _stretches(referee: Referee) -> list[list[int]]:
+    """The path, cut in two if sweeps will solve it: their cold start is cheap, and they run without the GIL."""
+    pending, problem = referee.pending, referee.first
+    rows, columns = problem.design.shape
+    by_sweeps = not Splitting(problem).plain and problem.convex and has_certificate(problem)
+    if not by_sweeps or len(pending) < 30 or rows * columns < 500_000 or Splitting(problem).scalar:
+        return [pending]
+    cut = int(_FIRST_STRETCH * len(pending))
+    return [pending[:cut], pending[cut:]]
 
 
 def _lead_in(problem: Problem) -> Family | None:

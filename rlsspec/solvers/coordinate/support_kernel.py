@@ -11,6 +11,7 @@ from rlsspec.linalg.jit import kernel
 
 _INDEPENDENT = 1e-9  # a column's squared distance from the active ones, as a share of its squared length
 _PIVOT_FLOOR = 1e-14
+_PANEL = 16  # columns appended in one pass over the factor
 
 
 @kernel
@@ -20,36 +21,86 @@ def _add_multiple(target: Array, amount: float, source: Array) -> None:
 
 
 @kernel
-def _solve_transposed(factor: Array, count: int, x: Array) -> None:
-    for i in range(count):
-        if x[i] != 0.0:
-            x[i] /= factor[i, i]
-            _add_multiple(x[i + 1 : count], -x[i], factor[i, i + 1 : count])
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def _solve_transposed(factor: Array, count: int, panel: Array) -> None:
+    """For each row of the panel. The factor is read once, four rows at a time, since memory is what limits this."""
+    for first in range(0, count, 4):
+        stop = min(first + 4, count)
+        for k in range(len(panel)):
+            x = panel[k]
+            for i in range(first, stop):
+                x[i] /= factor[i, i]
+                for m in range(i + 1, stop):
+                    x[m] -= x[i] * factor[i, m]
+            if stop < count:
+                a, b, c, d = x[first], x[first + 1], x[first + 2], x[first + 3]
+                for n in range(np.uintp(stop), np.uintp(count)):
+                    x[n] -= (
+                        a * factor[first, n]
+                        + b * factor[first + 1, n]
+                        + c * factor[first + 2, n]
+                        + d * factor[first + 3, n]
+                    )
 
 
 @kernel
 def _solve(factor: Array, count: int, x: Array) -> None:
-    for i in range(count - 1, -1, -1):
-        row, rest, total = factor[i, i + 1 : count], x[i + 1 : count], 0.0
-        for k in range(len(row)):
-            total += row[k] * rest[k]
-        x[i] = (x[i] - total) / factor[i, i]
+    for first in range((count - 1) // 4 * 4, -1, -4):
+        stop = min(first + 4, count)
+        if stop < count:
+            a, b, c, d = 0.0, 0.0, 0.0, 0.0
+            for n in range(np.uintp(stop), np.uintp(count)):
+                a, b = a + factor[first, n] * x[n], b + factor[first + 1, n] * x[n]
+                c, d = c + factor[first + 2, n] * x[n], d + factor[first + 3, n] * x[n]
+            x[first], x[first + 1], x[first + 2], x[first + 3] = (
+                x[first] - a,
+                x[first + 1] - b,
+                x[first + 2] - c,
+                x[first + 3] - d,
+            )
+        for i in range(stop - 1, first - 1, -1):
+            for m in range(i + 1, stop):
+                x[i] -= factor[i, m] * x[m]
+            x[i] /= factor[i, i]
 
 
 @kernel
-def _append(hessian: Array, l2: Array, factor: Array, active: Array, count: int, j: int, scratch: Array) -> float:
-    """Write column j as the factor's next, and return the share of it that is independent of the others."""
+def _append(hessian: Array, l2: Array, factor: Array, active: Array, count: int, new: Array, forced: bool) -> int:
+    """Add those of the new columns that are independent of the ones before them, and return the new count.
+
+    If `forced`, a first one that is not joins alone. Its floored pivot sends the next step along the dependence,
+    until that pushes another column out.
+    """
+    old, panel = count, np.empty((len(new), count + len(new)))
+    for k in range(len(new)):
+        for i in range(old):
+            panel[k, i] = hessian[new[k], active[i]]
+    _solve_transposed(factor, old, panel)
+    for k in range(len(new)):
+        j, column = new[k], panel[count - old]
+        for i in range(old):
+            column[i] = panel[k, i]
+        for i in range(old, count):
+            earlier = panel[i - old]
+            column[i] = (hessian[j, active[i]] - _dot(earlier[:i], column[:i])) / earlier[i]
+        length = hessian[j, j] + l2[j]
+        pivot = length - _dot(column[:count], column[:count])
+        clear = pivot > _INDEPENDENT * length
+        if clear or (forced and k == 0):
+            column[count], active[count], count = np.sqrt(max(pivot, _PIVOT_FLOOR * length)), j, count + 1
+            if not clear:
+                break
     for i in range(count):
-        scratch[i] = hessian[j, active[i]]
-    _solve_transposed(factor, count, scratch)
-    length = pivot = hessian[j, j] + l2[j]
-    for i in range(count):
-        factor[i, count] = scratch[i]
-        pivot -= scratch[i] * scratch[i]
-    # A floored pivot sends the next step along the dependence, until it pushes another column out.
-    factor[count, count] = np.sqrt(max(pivot, _PIVOT_FLOOR * length))
-    active[count] = j
-    return pivot / length
+        for m in range(max(i, old), count):
+            factor[i, m] = panel[m - old, i]
+    return count
 
 
 @kernel
@@ -73,11 +124,12 @@ def _remove(factor: Array, active: Array, count: int, position: int, rotated: Ar
 def _newton(factor: Array, active: Array, count: int, side: Array, box: Array, w: Array, g: Array, moved: Array) -> int:
     """Minimise over the active coefficients, holding each one that reaches the end of its side."""
     l1, l2, lower, upper = box[0], box[1], box[2], box[3]
-    half, step, ends = np.empty(count), np.empty(count), np.empty(count)
+    panel, step, ends = np.empty((1, count)), np.empty(count), np.empty(count)
+    half = panel[0]
     for i in range(count):
         j = active[i]
         half[i] = -(g[j] + l2[j] * w[j] + l1[j] * side[j])
-    _solve_transposed(factor, count, half)
+    _solve_transposed(factor, count, panel)
     while count:
         for i in range(count):
             step[i] = half[i]
@@ -117,6 +169,20 @@ def _violations(hessian: Array, side: Array, box: Array, w: Array, g: Array, noi
 
 
 @kernel
+def _update_gradient(hessian: Array, side: Array, box: Array, w: Array, g: Array, moved: Array, count: int) -> None:
+    """By the rows of the active columns or of the held ones, whichever are fewer. The active are now stationary."""
+    size = len(w)
+    for j in range(size):
+        if 2 * count <= size + 64:
+            if moved[j] != 0:
+                _add_multiple(g, moved[j], hessian[j, :size])
+        elif side[j] == 0:
+            g[j] += _dot(hessian[j, :size], moved)
+        else:
+            g[j] = -box[1, j] * w[j] - box[0, j] * side[j]
+
+
+@kernel
 def minimise(
     hessian: Array,
     box: Array,
@@ -137,44 +203,41 @@ def minimise(
     Returns the new count, and False if it paused because `budget` flops were spent or the factor is full.
     """
     size, l2 = len(w), box[1]
-    scratch, violation, moved = np.empty(size), np.empty(size), np.zeros(size)
+    violation, moved, new = np.empty(size), np.zeros(size), np.empty(size, dtype=np.intp)
     if stale:
-        listed, count = count, 0 * count  # a literal 0 would compile each callee twice
-        for position in range(listed):
-            j = active[position]
-            if _append(hessian, l2, factor, active, count, j, scratch) > _INDEPENDENT:  # false for an empty column
-                count += 1
-            else:
-                side[j] = 0.0
+        # Literal arguments would each compile a version of the callee of their own.
+        listed, sides, count, never = active[:count].copy(), side.copy(), 0 * count, size < 0
+        for start in range(0, len(listed), _PANEL):
+            count = _append(hessian, l2, factor, active, count, listed[start : start + _PANEL], never)
+        for j in listed:
+            side[j] = 0.0
+        for j in active[:count]:
+            side[j] = sides[j]
     while True:
         count = _newton(factor, active, count, side, box, w, g, moved)
+        _update_gradient(hessian, side, box, w, g, moved, count)
         for j in range(size):
             if moved[j] != 0:
-                _add_multiple(g, moved[j], hessian[j, :size])
                 change[j] += moved[j]
                 noise += 2e-15 * abs(moved[j]) * np.sqrt(hessian[j, j])
                 moved[j] = 0.0
         _violations(hessian, side, box, w, g, noise, violation)
-        budget -= (count + 10.0) * (size + 20.0 * count)
-        entered = 0
-        for _ in range(max(8, count // 4)):
-            j, worst = 0, 0.0
-            for k in range(size):
-                if abs(violation[k]) > worst:
-                    j, worst = k, abs(violation[k])
-            if worst == 0:
-                break
-            if budget < 0 or count == len(active):
-                if entered:
-                    break
-                return count, False
-            clear = _append(hessian, l2, factor, active, count, j, scratch) > _INDEPENDENT
-            if clear or not entered:
-                side[j] = np.sign(w[j] if w[j] != 0 else violation[j])
-                count, entered = count + 1, entered + 1
-                if not clear:
-                    break
-            violation[j] = 0.0
-            budget -= float(count) * count
-        if not entered:
+        found, most = 0, min(max(8, count // 4), max(1, len(active) - count))
+        for j in range(size):  # the worst few, in order
+            if violation[j] != 0 and (found < most or abs(violation[j]) > abs(violation[new[found - 1]])):
+                place, found = min(found, most - 1), min(found + 1, most)
+                while place and abs(violation[new[place - 1]]) < abs(violation[j]):
+                    new[place], place = new[place - 1], place - 1
+                new[place] = j
+        if not found:
             return count, True
+        if budget < 0 or count == len(active):
+            return count, False
+        budget -= (count + 10.0) * (size + (20.0 + found) * count)
+        old = count
+        for start in range(0, found, _PANEL):
+            count = _append(hessian, l2, factor, active, count, new[start : min(start + _PANEL, found)], start == 0)
+            if count == old + 1:
+                break
+        for j in active[old:count]:
+            side[j] = np.sign(w[j] if w[j] != 0 else violation[j])

@@ -95,11 +95,11 @@ class KernelForm(DualForm):
         design, labelled, count = self.parts.design, self.labelled, len(self.labelled)
         if design.is_stored:
             return Rows.of_matrix(design.matrix if count == design.size else design.block(labelled, labelled))
-        write = design.kernel._filler(design.centres[labelled])
+        centres = design.centres[labelled]
         return Rows(
             count,
             cache_bytes() // (8 * count),
-            lambda rows, out: write(design.points[labelled[rows]], out),
+            lambda rows, out: design.kernel.block(design.points[labelled[rows]], centres, out),
             lambda rows: design.block(labelled[rows], labelled[rows]),
         )
 

@@ -1,0 +1,74 @@
+"""A pool of threads that takes over the cores which BLAS would have used."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import cache
+from threading import Event, Lock
+from typing import Any, TypeVar
+
+from rlsspec.clock import OutOfTime
+from rlsspec.progress import listening
+
+Result = TypeVar("Result")
+_POOL_IN_USE = Lock()  # BLAS's limit is the whole process's, so two pools at once could leave it lowered
+
+
+@cache
+def _blas(scipy_loaded: bool) -> Any:
+    """Finding the libraries takes milliseconds, and SciPy brings one of its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
+    """A pool and its size, or no pool where one thread is all that may run."""
+    if most > 1:
+        blas = _blas("scipy.linalg" in sys.modules)
+        # Whoever has limited BLAS's threads, such as an outer pool of workers, has limited these too.
+        cores = min((library.num_threads for library in blas.lib_controllers), default=os.cpu_count() or 1)
+        if (threads := min(most, cores)) > 1 and _POOL_IN_USE.acquire(blocking=False):
+            try:
+                with blas.limit(limits=cores // threads):
+                    pool = ThreadPoolExecutor(threads)
+                    try:
+                        yield pool, threads
+                    finally:
+                        pool.shutdown(cancel_futures=True)
+            finally:
+                _POOL_IN_USE.release()
+            return
+    yield None, 1
+
+
+def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
+    """For short tasks that need no watching."""
+    with workers(min(most_threads, len(tasks))) as (pool, _):
+        futures = [pool.submit(copy_context().run, task) for task in tasks] if pool else None
+        return [task() for task in tasks] if futures is None else [future.result() for future in futures]
+
+
+def run_until_one_fails(pool: ThreadPoolExecutor, tasks: Sequence[Callable[[], None]]) -> None:
+    """For long tasks. The first runs here, where Ctrl-C arrives; the others then end at their next report of progress."""
+    abandoned = Event()
+
+    def stop_if_abandoned(*_: Any) -> None:
+        if abandoned.is_set():
+            raise OutOfTime
+
+    def watched(task: Callable[[], None]) -> None:
+        with listening(stop_if_abandoned):
+            task()
+
+    futures = [pool.submit(copy_context().run, watched, task) for task in tasks[1:]]
+    try:
+        tasks[0]()
+        for future in futures:
+            future.result()
+    finally:
+        abandoned.set()

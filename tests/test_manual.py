@@ -7,9 +7,10 @@ import pytest
 from pages import ROOT, run_page
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = ["writing-a-spec", "coming-from", "solvers", "choosing-lambda", "kernels-and-graphs"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/writing-a-spec.md", "docs/coming-from.md", "docs/solvers.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in GUIDES)])
 def test_a_page_runs(page, tmp_path):
     assert "rs" in run_page(page, tmp_path)
 

@@ -113,10 +113,12 @@ def _in_order(binding: Binding, named: list[tuple[Any, Any]], intercept: Any) ->
 
 
 def _shaped(binding: Binding, coef: Array) -> Array:
-    count, targets = shape = binding.fixed.coef_shape
+    count, targets = shape = binding.columns.count, binding.fixed.targets
     if coef.shape == shape or (coef.ndim < 2 and coef.size == count * targets and 1 in shape):
         return coef.reshape(shape)
     if coef.shape == (targets, count):  # scikit-learn's layout
         return coef.T
     fix = "Pass the intercept apart, as intercept=." if coef.size == (count + 1) * targets else "Give one a column."
+    if binding.features.kernel is not None:
+        fix = "Give one for each training row, with 0 where it is not a support vector."
     raise DataError(f"coef has shape {coef.shape}, but this model's has {(count,) if targets == 1 else shape}. {fix}")

@@ -1,11 +1,13 @@
 """What an estimator claims to minimise, and the pieces that such claims are built from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rlsspec.errors import SpecError
+from rlsspec.linalg.arrays import AnyMatrix, Array
 from rlsspec.spec.spec import Spec
 
 
@@ -17,6 +19,7 @@ class Objective:
     class_weight: Any = None  # scikit-learn's argument, to be multiplied into the sample weights
     balances_weights: bool = True  # whether "balanced" counts the sample weights, or the rows
     constant: float | None = None  # the value of an added last column, which stands for a penalised intercept
+    row_coef: Callable[[Any, AnyMatrix, Array | None], Array] | None = None  # a kernel's, given X and the weights
 
 
 def refusal(estimator: Any, why: str) -> SpecError:
@@ -24,6 +27,14 @@ def refusal(estimator: Any, why: str) -> SpecError:
         f"this {type(estimator).__name__} cannot be translated: {why}. "
         "Write the spec that it should solve, and call verify(spec, X, y, coef=…, intercept=…)."
     )
+
+
+def chosen(estimator: Any, name: str, default: Any = None) -> float:
+    """A setting, or the value that cross-validation chose for it."""
+    values = np.unique(getattr(estimator, f"{name}_", getattr(estimator, name, default)))
+    if len(values) != 1:
+        raise refusal(estimator, f"it has a different {name} for each target. Fit the targets one at a time")
+    return float(values[0])
 
 
 def summed(loss: str, **fields: float) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def _search(
     share = _SHARE_LEFT if np.count_nonzero(answer.coef) > _FEW else _SHARE_LEFT_OF_FEW
     for only in (None, *active) if len(active) > 1 else (None,):
         search = LambdaSearch(binding, answer, ours, only)
-        if settled_by(tried(search.unpenalised(), allowed(share), check.tolerance)):
+        if settled_by(search.unpenalised(allowed(share), check.tolerance)):
             return
         if settled_by(search.best(allowed(share), check.tolerance)):
             return

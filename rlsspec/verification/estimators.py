@@ -28,7 +28,7 @@ class Claim:
     X: AnyMatrix
     y: Array
     sample_weight: Array | None
-    coef: Array  # (p, targets)
+    coef: Array  # (p, targets), or for a kernel model (rows, targets)
     intercept: Array
     names: tuple[str, ...]  # of X's columns
     notes: tuple[str, ...]  # how X and the weights differ from the ones given
@@ -65,8 +65,6 @@ def spec_from_estimator(estimator: Any) -> Spec:
 
 def claim_of(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Claim:
     objective, notes = _objective(estimator), []
-    coef = np.atleast_2d(as_array(estimator.coef_, "coef_")).T.astype(float)
-    intercept = np.ravel(estimator.intercept_).astype(float) * np.ones(coef.shape[1])
     columns = [str(name) for name in X.columns] if is_frame(X) else None
     fitted = getattr(estimator, "feature_names_in_", None)
     if columns and fitted is not None and columns != list(fitted):
@@ -77,8 +75,11 @@ def claim_of(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Claim
     numbers = X if is_sparse(X) else as_floats(as_array(X, "X"), "X", POSITIONS)
     data = dataset_for(objective.spec, numbers, as_array(y, "y"), sample_weight, None)
     X, weights, names = data.X, data.weights, tuple(columns or data.encoding.names)
-    if X.shape[1] != len(coef):
+    if objective.row_coef:
+        coef = objective.row_coef(estimator, X, weights)
+    elif len(coef := np.atleast_2d(as_array(estimator.coef_, "coef_")).T.astype(float)) != X.shape[1]:
         raise DataError(f"X has {X.shape[1]} columns, but the estimator has {len(coef)}. Pass the X it was fitted to.")
+    intercept = np.ravel(getattr(estimator, "intercept_", 0.0)).astype(float) * np.ones(coef.shape[1])
     if objective.spec.classifies:
         classes = np.asarray(estimator.classes_).tolist()
         if data.y.size != len(data.y):
@@ -107,6 +108,6 @@ def _objective(estimator: Any) -> Objective:
         if kind.__name__ == "Pipeline":
             raise refusal(estimator, "it has several steps. Pass pipeline[-1], with pipeline[:-1].transform(X)")
         raise refusal(estimator, f"the objective of {kind.__module__}.{kind.__name__} is not known here")
-    if getattr(estimator, "intercept_", None) is None:
+    if getattr(estimator, "intercept_", None) is None and not hasattr(estimator, "dual_coef_"):
         raise SpecError(f"this {kind.__name__} has not been fitted. Call its fit method first.")
     return translate(estimator)

@@ -1,10 +1,9 @@
 """The other problems that solvers commonly solve in place of the spec's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -25,20 +24,8 @@ from rlsspec.terms.penalties.ridge import Ridge
 from rlsspec.terms.penalties.tikhonov import Tikhonov
 from rlsspec.terms.penalty import Penalty
 from rlsspec.verification.answer import Point
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    cause: str
-    text: str
-    binding: Binding
-    answer: Point  # as that problem reads it, in the data's units
-    rival: Point  # the spec's own minimiser, likewise
-    lambda_factor: float | None = None
-
-
-def rebound(binding: Binding, **changes: Any) -> Binding:
-    return bound_to(binding.spec.model_copy(update=changes), binding.data, binding.targets.classes)
+from rlsspec.verification.hypothesis import Hypothesis, rebound
+from rlsspec.verification.kernel_hypotheses import intercept_in_kernel, other_gamma, unsigned_duals
 
 
 def with_constant(X: AnyMatrix, value: float) -> AnyMatrix:
@@ -77,9 +64,13 @@ def _parts(spec: Spec) -> tuple[bool, bool]:
 
 def hypotheses(binding: Binding, data: Dataset, answer: Point, ours: Point) -> Iterator[Hypothesis]:
     """Simplest first. `data` still has its rows of weight 0. A family that does not suit the spec is left out."""
-    left_out = partial(_left_out, data=data)
-    families = (_misread, _other_intercept, _other_scaling, _other_penalty, _penalised_intercept, left_out)
-    for family in families if binding.spec.model.needs_inputs else (_other_penalty, left_out):
+    families: list[Callable[[Binding, Point, Point], Iterator[Hypothesis]]] = [_other_penalty]
+    if binding.features.kernel is not None:
+        families = [_misread, unsigned_duals, _other_intercept, _other_scaling, other_gamma, intercept_in_kernel]
+    elif binding.spec.model.needs_inputs:
+        families = [_misread, _other_intercept, _other_scaling, _other_penalty, _penalised_intercept]
+    families.append(partial(_left_out, data=data))
+    for family in families:
         with suppress(Error):
             yield from family(binding, answer, ours)
 
@@ -112,6 +103,8 @@ def _other_scaling(binding: Binding, answer: Point, ours: Point) -> Iterator[Hyp
         if spec.standardize:
             text = "The columns were not standardised, but the spec has `standardize: true`."
         yield Hypothesis("standardized_columns", text, other, answer, ours)
+    if binding.features.kernel is not None:  # its coefficients belong to rows, which have no scale
+        return
     scaled = binding if spec.standardize else other
     units = scaled.units
     assert units.scale is not None
@@ -210,8 +203,8 @@ def _left_out(binding: Binding, answer: Point, ours: Point, data: Dataset) -> It
         if getattr(data, name) is not None:
             other = bound_to(spec, replace(data, **{name: None}), binding.targets.classes)  # type: ignore[arg-type]
             yield Hypothesis(f"ignored_{name}", f"{words} ignored.", other, answer, ours)
-    if binding.fixed.intercept and binding.units.mean is not None:
-        right = ours.intercept + binding.units.mean @ (ours.coef - answer.coef)
+    if binding.fixed.intercept:
+        right = answer.intercept + binding.units.to_working(*ours)[1] - binding.units.to_working(*answer)[1]
         cause, fault = ("wrong_intercept", "wrong") if answer.intercept.any() else ("missing_intercept", "missing")
         text = f"The coefficients are right, but the intercept is {fault}: with them it should be {right[0]:.6g}"
         yield Hypothesis(cause, text + ", …" * (len(right) > 1) + ".", binding, Point(answer.coef, right), ours)

@@ -11,6 +11,7 @@ from rlsspec.linalg.arrays import norm
 from rlsspec.problem.binding import Binding
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.driver import Outcome
+from rlsspec.terms.functions.kernel_norm import KernelNorm
 from rlsspec.verification.answer import Point
 from rlsspec.verification.result import VerdictName
 
@@ -76,13 +77,18 @@ def prove(binding: Binding, problem: Problem, answer: Point, feasible: bool, out
 def _prediction_size(problem: Problem, point: Point) -> float:
     """That of the terms summed into a prediction."""
     effects = np.abs(point.coef) * np.asarray(problem.design.norms)[:, None] / problem.design.shape[0] ** 0.5
+    if problem.design.is_kernel:  # there the norms are the roots of K's diagonal
+        effects = effects * norm(np.asarray(problem.design.norms))
     return norm(effects) + float(np.abs(point.intercept).max())
 
 
 def _round_off(problem: Problem, point: Point, objective: float) -> float:
     """The likely error in the objective, several times over."""
     slopes = problem.loss.subgradient(problem.design.apply(point.coef) + point.intercept)
-    error = 4 * _EPSILON * (abs(objective) + _prediction_size(problem, point) * norm(slopes))
+    # wᵀKw is computed from the predictions too, and w may be huge where K is singular.
+    ridges = [block.function for block in problem.blocks if isinstance(block.function, KernelNorm)]
+    steepness = norm(slopes) + sum(norm(ridge.gradient(point.coef)) for ridge in ridges)
+    error = 4 * _EPSILON * (abs(objective) + _prediction_size(problem, point) * steepness)
     return error if math.isfinite(error) else 4 * _EPSILON * abs(objective)
 
 
@@ -91,7 +97,8 @@ def _floor(binding: Binding, problem: Problem, ours: Point, objective: float) ->
     units, size = binding.units, _prediction_size(problem, ours)
     level = np.abs(units.level).max()
     if units.mean is not None:
-        level += (np.abs(units.mean) @ np.abs(units.to_data(*ours)[0])).max()
+        coef = units.to_data(*ours)[0] if units.basis is None else ours.coef
+        level += (np.abs(units.mean) @ np.abs(coef)).max()
     predictions, loss = problem.design.apply(ours.coef) + ours.intercept, problem.loss
 
     def rise(error: float) -> float:

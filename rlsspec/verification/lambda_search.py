@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
+from rlsspec.errors import SpecError
 from rlsspec.problem.binding import Binding
 from rlsspec.verification.answer import Point
-from rlsspec.verification.hypotheses import Hypothesis, rebound, row_count, spread_of
+from rlsspec.verification.hypotheses import row_count, spread_of
+from rlsspec.verification.hypothesis import Hypothesis, rebound
 from rlsspec.verification.interval import objective_at
 from rlsspec.verification.trial import Trial, minimiser, tried
 
@@ -46,8 +48,11 @@ class LambdaSearch:
     def halved_and_doubled(self) -> Iterator[Hypothesis]:
         return (self._hypothesis(*usual) for usual in islice(self._usual(), 2))
 
-    def unpenalised(self) -> Hypothesis:
-        return self._hypothesis(0.0, remark=": the penalty was ignored")
+    def unpenalised(self, allowed: float, tolerance: float) -> Trial | None:
+        try:
+            return tried(self._hypothesis(0.0, remark=": the penalty was ignored"), allowed, tolerance)
+        except SpecError:  # with no ridge, a kernel model may have fewer rows
+            return None
 
     def _scaled(self, factor: float) -> Binding:
         terms = enumerate(self._binding.spec.penalty)

@@ -5,15 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rlsspec.verification.claim import Objective, elastic, refusal, spec_of, summed
-
-
-def _chosen(estimator: Any, name: str, default: Any = None) -> float:
-    """A setting, or the value that cross-validation chose for it."""
-    values = np.unique(getattr(estimator, f"{name}_", getattr(estimator, name, default)))
-    if len(values) != 1:
-        raise refusal(estimator, f"it has a different {name} for each target. Fit the targets one at a time")
-    return float(values[0])
+from rlsspec.verification.claim import Objective, chosen, elastic, refusal, spec_of, summed
+from rlsspec.verification.kernel_objectives import kernel_ridge, svc, svr
 
 
 def _finite_weights(estimator: Any, weights: Any) -> Any:
@@ -28,19 +21,19 @@ def _least_squares(e: Any, penalty: Any) -> Objective:
 
 def _elastic_net(e: Any) -> Objective:
     weights = _finite_weights(e, getattr(e, "weights", None))
-    return _least_squares(e, elastic(_chosen(e, "alpha"), _chosen(e, "l1_ratio", 1.0), weights))
+    return _least_squares(e, elastic(chosen(e, "alpha"), chosen(e, "l1_ratio", 1.0), weights))
 
 
 def _lasso(e: Any) -> Objective:
     if getattr(e, "jitter", None):
         raise refusal(e, "jitter adds noise to y")
     weights = _finite_weights(e, getattr(e, "weights", None))
-    return _least_squares(e, elastic(_chosen(e, "alpha"), 1.0, weights))
+    return _least_squares(e, elastic(chosen(e, "alpha"), 1.0, weights))
 
 
 def _multi_task(e: Any) -> Objective:
-    alpha = _chosen(e, "alpha")
-    share = _chosen(e, "l1_ratio") if "ElasticNet" in type(e).__name__ else 1.0
+    alpha = chosen(e, "alpha")
+    share = chosen(e, "l1_ratio") if "ElasticNet" in type(e).__name__ else 1.0
     rows, ridge = {"type": "group_lasso", "lambda": alpha * share, "factors": 1}, elastic(alpha * (1 - share), 0.0)
     return _least_squares(e, [rows, ridge] if ridge else rows)
 
@@ -53,7 +46,7 @@ def _group_lasso(e: Any) -> Objective:
         groups = np.split(np.arange(count), np.cumsum(groups)[:-1])
     weights = _finite_weights(e, getattr(e, "weights", None))
     fields = {"groups": [list(map(int, group)) for group in groups], "factors": 1 if weights is None else weights}
-    return _least_squares(e, {"type": "group_lasso", "lambda": _chosen(e, "alpha"), **fields})
+    return _least_squares(e, {"type": "group_lasso", "lambda": chosen(e, "alpha"), **fields})
 
 
 def _mcp(e: Any) -> Objective:
@@ -63,7 +56,7 @@ def _mcp(e: Any) -> Objective:
 
 
 def _ridge(e: Any, **fields: str) -> Objective:
-    penalty, positive = elastic(2 * _chosen(e, "alpha"), 0.0), bool(getattr(e, "positive", False))
+    penalty, positive = elastic(2 * chosen(e, "alpha"), 0.0), bool(getattr(e, "positive", False))
     spec = spec_of(summed("squared"), penalty, e.fit_intercept, positive, **fields)
     return Objective(spec, getattr(e, "class_weight", None), balances_weights=False)
 
@@ -86,7 +79,7 @@ def _logistic(e: Any) -> Objective:
     kind = getattr(e, "penalty", "deprecated")  # where it is set, it overrides l1_ratio
     given = np.ravel(e.l1_ratio_ if hasattr(e, "l1_ratio_") else e.l1_ratio)[0]
     share = {"l1": 1.0, "l2": 0.0}.get(kind, float(given or 0.0))
-    penalty = None if kind is None else elastic(1 / _chosen(e, "C"), share)
+    penalty = None if kind is None else elastic(1 / chosen(e, "C"), share)
     if e.solver == "liblinear":
         return _liblinear(e, summed("logistic"), penalty)
     loss = summed("logistic" if len(e.classes_) == 2 else "multinomial")
@@ -138,6 +131,9 @@ OBJECTIVES: dict[str, dict[str, Translator]] = {
         "LinearRegression": lambda e: Objective(spec_of(summed("squared"), None, e.fit_intercept, e.positive)),
         "LinearSVC": _linear_svc,
         "LinearSVR": _linear_svr,
+        "SVC": svc,
+        "SVR": svr,
+        "KernelRidge": kernel_ridge,
         "QuantileRegressor": _quantile,
         "PoissonRegressor": lambda e: Objective(spec_of("poisson", elastic(e.alpha, 0.0), e.fit_intercept)),
     },

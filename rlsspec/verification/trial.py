@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 from rlsspec.clock import check_clock
-from rlsspec.errors import Error
+from rlsspec.errors import DataError, Error
 from rlsspec.fitting.solving import solve_at
 from rlsspec.problem.binding import Binding
 from rlsspec.solvers.driver import Settings
 from rlsspec.verification.answer import Point
 from rlsspec.verification.findings import violations
-from rlsspec.verification.hypotheses import Hypothesis
+from rlsspec.verification.hypothesis import Hypothesis
 from rlsspec.verification.interval import objective_at
 
 _LOOSEST = 1e-3  # the relative excess of a solver at its default tolerance
@@ -44,7 +44,10 @@ def tried(hypothesis: Hypothesis, allowed: float, tolerance: float) -> Trial | N
     check_clock()
     binding = hypothesis.binding
     problem = binding.at(binding.strength)
-    theirs, rival = (Point(*binding.units.to_working(*point)) for point in (hypothesis.answer, hypothesis.rival))
+    try:
+        theirs, rival = (Point(*binding.units.to_working(*point)) for point in (hypothesis.answer, hypothesis.rival))
+    except DataError:  # a Nyström model on other rows
+        return None
     objective, loosest = objective_at(problem, theirs), max(_LOOSEST, tolerance)
     allowed = min(allowed, loosest * abs(objective))
     if not math.isfinite(objective):

@@ -3,6 +3,7 @@ import numpy as np
 import published
 import pytest
 from sklearn.datasets import load_svmlight_file
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
 
 import rlsspec as rs
@@ -90,3 +91,35 @@ def test_published_heart_svm():
     assert fit.intercept == pytest.approx(-values["rho"], abs=2e-4)
     counts = np.count_nonzero(fit.coef), (np.abs(fit.coef) == 1).sum(), (fit.predict(A) == y).sum()
     assert counts == (values["nSV"], values["nBSV"], values["correct"])
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("loss", ["hinge", "epsilon_insensitive"])
+@pytest.mark.parametrize("fields", [{"gamma": 0.5}, {"gamma": 0.5, "rank": 10}, {"kernel": "precomputed"}])
+def test_offsets_rank_and_a_precomputed_kernel_match_cvxpy(fields, loss, route):
+    K, offset, y = rbf_kernel(X[:50], gamma=0.5), X[50:100, 0], np.sign(Y[:50]) if loss == "hinge" else Y[:50]
+    ours = spec(loss, 2, {"type": "kernel", **fields}, **({} if loss == "hinge" else {"epsilon": 0.2}))
+    A = K if "kernel" in fields else X[:50]
+    fit = rs.fit(ours, A, y, sample_weight=WEIGHTS[:50], offset=offset, solver=route)
+    centres = np.flatnonzero(fit.coef) if "rank" in fields else np.arange(50)
+    assert len(centres) == fields.get("rank", 50)
+    w, b = cp.Variable(len(centres)), cp.Variable()
+    f = K[:, centres] @ w + b + offset
+    errors = cp.pos(1 - cp.multiply(y, f) if loss == "hinge" else cp.abs(y - f) - 0.2)
+    root = np.linalg.cholesky(K[np.ix_(centres, centres)]).T
+    objective = WEIGHTS[:50] @ errors + cp.sum_squares(root @ w) / 4
+    best = cp.Problem(cp.Minimize(objective)).solve("CLARABEL")
+    w.value, b.value = fit.coef[centres], fit.intercept
+    assert fit.status == "optimal"
+    assert [fit.objective, objective.value] == pytest.approx([best, best], rel=1e-6)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_running_out_of_time_leaves_an_honest_answer(route):
+    y, K = np.sign(Y), rbf_kernel(X, gamma=0.5)
+    with pytest.warns(rs.FitWarning, match="time"):
+        fit = rs.fit(spec(C=100), X, y, solver=route, time_limit=1e-4)
+    f = K @ fit.coef
+    assert fit.status == "stopped"
+    assert fit.objective == pytest.approx((1 - y * (f + fit.intercept)).clip(0).sum() + fit.coef @ f / 200)
+    assert fit.certificate.lower_bound <= rs.fit(spec(C=100), X, y).objective <= fit.objective

@@ -100,14 +100,16 @@ def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Arr
     return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=steps)[0][:, None]
 
 
-def rank_is_clear(design: Design, columns: Indices) -> bool:
+def rank_is_clear(design: Design, columns: Indices, centred: bool) -> bool:
     """False when these columns run so smoothly into dependence that round-off hides what they span."""
     if len(columns) < 2 or design.is_identity or not _fits_dense(design.shape[0], len(columns), design.is_sparse):
         return True
     key = ("rank is clear", columns.tobytes())
     if key not in design.memo:
         block = design.columns(columns)
+        if centred:  # once more, to rid it of the means' own round-off
+            block -= block.mean(axis=0)
         gram = block.T @ block if len(block) > len(columns) else None
         well_conditioned = gram is not None and trusted_cholesky(gram, 1e12) is not None
-        design.memo[key] = well_conditioned or not ScaledSvd(block).ambiguous
+        design.memo[key] = well_conditioned or not ScaledSvd(block, design.blur[columns]).ambiguous
     return bool(design.memo[key])

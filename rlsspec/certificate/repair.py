@@ -224,10 +224,11 @@ class DualRepair:
 
     def _uncovered_rank_is_clear(self, covered: Array) -> bool:
         uncovered = ~np.broadcast_to(covered, self._coef.shape)
-        return all(rank_is_clear(self._problem.design, np.flatnonzero(column)) for column in uncovered.T)
+        design, centred = self._problem.design, self._problem.intercept
+        return all(rank_is_clear(design, np.flatnonzero(column), centred) for column in uncovered.T)
 
     def _is_round_off(self, duals: list[Array], left: Array | None) -> bool:
-        """Whether Σ Aᵀu = 0 holds exactly for matrices whose columns differ from ours by ROUND_OFF, relative."""
+        """Whether Σ Aᵀu = 0 holds exactly for matrices whose columns differ from ours by ROUND_OFF, or their blur."""
         problem = self._problem
         if left is None and not problem.intercept:
             return True
@@ -239,7 +240,7 @@ class DualRepair:
                 return False
         if left is None or not left.any():
             return True
-        scale = problem.design.norms[:, None] * on_rows
+        scale = (problem.design.norms * (1 + problem.design.blur / ROUND_OFF))[:, None] * on_rows
         for term, u in zip(self._terms, duals, strict=True):
             if not term.on_predictions:
                 scale = scale + (np.abs(u) if term.operator is None else term.operator.adjoint_magnitude(u))

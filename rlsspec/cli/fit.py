@@ -33,6 +33,7 @@ def command(
 
     from rlsspec.fitting.arguments import bound, bound_to, settings_for
     from rlsspec.fitting.fit import fit_bound
+    from rlsspec.fitting.inference.solution_set import flagged_if_not_unique
     from rlsspec.report.fit_text import fit_data, fit_text
     from rlsspec.report.sizes import heading
 
@@ -41,6 +42,7 @@ def command(
         result = fit_bound(binding, settings)
         if spec.given_grid:  # what is shown is the problem at the chosen values
             binding = bound_to(result.spec, binding.data)
+        result = flagged_if_not_unique(result, binding)
     if out is not None:
         result.save(out)
     if as_json:

@@ -50,6 +50,11 @@ class Design(ABC):
         """Xᵀ·diag(weights)·X on the picked columns."""
         return cross_product(self.explicit(picked), None, weights)
 
+    @property
+    def blur(self) -> Array:
+        """The rounding in each column's values, as a share of its length. Centring magnifies it."""
+        return np.zeros(self.shape[1])
+
     @cached_property
     def memo(self) -> dict[object, Any]:
         """For what is costly to work out about this matrix and holds all along a path."""

@@ -6,12 +6,13 @@ from threading import get_ident
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_chunks, column_norms, nonzero_rows, reciprocal
+from rlsspec.linalg.arrays import EPS, AnyMatrix, Array, Indices, column_chunks, column_norms, nonzero_rows, reciprocal
 from rlsspec.linalg.design import Design, cross_product
 from rlsspec.linalg.gathered import GatheredColumns
 from rlsspec.linalg.moments import Moments
 
 _GRAM_FLOPS_A_STEP = 1e10  # between looks at the clock
+_MOST_BLUR = 1e-9
 _MOST_PRECISE_ENTRIES = 20_000
 _MOST_CENTRED_ENTRIES_KEPT = 16_000_000
 
@@ -25,7 +26,7 @@ class MatrixDesign(Design):
         self.is_sparse = not isinstance(X, np.ndarray)
         self._X, self._far, self._spread = X, moments.far, moments.spread
         self._mean = moments.mean if moments.mean.any() else None
-        self._remainder = moments.remainder
+        self._given_mean, self._remainder = moments.mean, moments.remainder
         self._factor: Array | None = None
         if standardize:
             self._factor = reciprocal(moments.spread)
@@ -44,6 +45,10 @@ class MatrixDesign(Design):
         ones = sparse.csc_array(np.ones((self.shape[0], 1)))
         self._X = sparse.csc_array(self._X - ones @ sparse.csc_array(far_mean[None, :]))
         self._mean, self._far = mean - far_mean + self._remainder, self._far[:0]
+
+    @property
+    def blur(self) -> Array:
+        return np.minimum(2 * EPS * np.abs(self._given_mean) * reciprocal(self._spread), _MOST_BLUR)
 
     @cached_property
     def _kept_far_columns(self) -> list[tuple[Indices, Array | None]]:

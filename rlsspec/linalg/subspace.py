@@ -15,10 +15,12 @@ class ScaledSvd:
     into round-off nobody can tell which are real, and `ambiguous` is set.
     """
 
-    def __init__(self, matrix: Array) -> None:
+    def __init__(self, matrix: Array, blur: Array | None = None) -> None:
+        """`blur` is each column's own rounding, as a share of its length."""
         self.norms = norms = column_norms(matrix)
         left, values, right = np.linalg.svd(matrix * reciprocal(norms), full_matrices=False)
-        kept = values > ROUND_OFF * values.max(initial=0.0) / 8
+        blurred = 0.0 if blur is None else column_norms(right.T * blur[:, None])
+        kept = values > ROUND_OFF * values.max(initial=0.0) / 8 + blurred
         self.left, self.values, self.right = left[:, kept], values[kept], right[kept].T
         self.ambiguous = bool(kept.any() and not kept.all() and self.values[-1] < _CLEARLY_INDEPENDENT * values[0])
 

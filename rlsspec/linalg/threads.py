@@ -54,7 +54,7 @@ def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list
 
 
 def run_until_one_fails(pool: ThreadPoolExecutor, tasks: Sequence[Callable[[], None]]) -> None:
-    """For long tasks. The first runs here, where Ctrl-C arrives; the others then end at their next report of progress."""
+    """For long tasks. The first runs here, where Ctrl-C arrives; the others then end when they next report progress."""
     abandoned = Event()
 
     def stop_if_abandoned(*_: Any) -> None:

@@ -84,8 +84,7 @@ def _status(referee: Referee, index: int, heuristic: bool) -> Status:
         return "stopped"
     if heuristic or (not referee.first.convex and answer.verdict.bound.evidence == "none"):
         return "local"
-    has_conjugates = all(term.function.can("conjugate") for term in referee.first.terms)
-    return "stopped" if has_conjugates or not referee.first.convex else "converged"
+    return "stopped" if referee.first.has_conjugates or not referee.first.convex else "converged"
 
 
 def _fill_unreached(referee: Referee) -> None:

@@ -144,6 +144,18 @@ def test_singular_least_squares_gives_the_shortest_answer(shape):
     np.testing.assert_allclose(fit.coef, np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-12)[0], atol=1e-10)
 
 
+@pytest.mark.parametrize(("rows", "mean"), [(500, 1e3), (500, 1e6), (100_000, 0), (100_000, 1e3)])
+def test_dummies_and_sums_of_columns_are_seen_to_be_dependent(rows, mean):
+    rng = np.random.default_rng(0)
+    numbers, dummies = rng.normal(size=(rows, 3)) + mean, np.eye(4)[rng.integers(4, size=rows)]
+    y = numbers[:, 0] - mean + dummies[:, 1] + rng.normal(size=rows)
+    redundant = rs.fit(half_squared(), np.column_stack([numbers, numbers[:, 0] + numbers[:, 1], dummies]), y)
+    independent = np.column_stack([numbers - mean, dummies])
+    assert (redundant.status, redundant.solver) == ("optimal", "closed_form")
+    assert redundant.objective == pytest.approx(np.linalg.lstsq(independent, y)[1][0] / rows / 2, rel=1e-9)
+    assert np.abs(redundant.coef).max() < 2
+
+
 def test_columns_that_round_off_cannot_tell_apart_are_not_called_optimal():
     x = np.linspace(0, 1, 60)[:, None]
     y = np.random.default_rng(0).standard_normal(60)
@@ -162,6 +174,11 @@ def test_polynomial_columns_come_lowest_first(form):
     assert list(fit.names) == ["x0", "x1", "x0^2", "x0*x1", "x1^2", "x0^3", "x0^2*x1", "x0*x1^2", "x1^3"]
     np.testing.assert_allclose([fit.intercept, *fit.coef], [1, 0, 2, 0, 3, 0, 0, 0, -1, 0], atol=1e-12)
     assert fit.status == "optimal"
+
+
+def test_a_column_that_only_ties_stays_at_zero():
+    fit = rs.fit(half_squared(rs.Lasso(0.5), intercept=False), [[1, 1, 1], [0, 1, 2]], [3, 0])
+    assert fit.coef.tolist() == [pytest.approx(2), 0, 0]
 
 
 def test_inputs_are_never_modified():

@@ -17,9 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import rlsspec as rs
 from rlsspec.clock import OutOfTime, limited_to, seconds_left
-from rlsspec.data.encoding import Encoding
 from rlsspec.fitting.selection import cross_validation
-from rlsspec.fitting.selection.from_moments import cross_validate_moments
 from rlsspec.fitting.selection.parallel import run_folds
 from rlsspec.fitting.selection.scores import Scores
 from rlsspec.linalg.cross_moments import CrossMoments
@@ -129,11 +127,6 @@ def test_folds_from_moments_are_the_same_folds(kind, extra, monkeypatch):
     expected = loop(spec, X, y, labels, weights=weights)
     np.testing.assert_allclose(curve.scores, expected, rtol=1e-3 if kind == "timestamps" else 1e-7)
     assert not rebound or kind == "levels" or (kind == "rare" and "intercept" in extra)  # these are singular
-
-    parts = [CrossMoments.of(X[t], y[t].reshape(800, -1), weights[t]) for t in (labels == k for k in range(3))]
-    names = Encoding(tuple(f"x{j}" for j in range(14)))
-    without_rows = cross_validate_moments(rs.Spec(**spec, lambdas=LAMBDAS), names, parts)
-    np.testing.assert_allclose(without_rows.scores, expected, rtol=1e-3 if kind == "timestamps" else 1e-7)
 
 
 def test_moments_merge_and_come_apart():

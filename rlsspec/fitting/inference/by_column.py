@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
+from rlsspec.results import summary
 from rlsspec.results.fit import Fit
 from rlsspec.results.text import table
 
@@ -17,9 +18,7 @@ _MOST_ROWS_SHOWN = 30
 
 def output_names(fit: Fit) -> tuple[str, ...]:
     """What the columns of `coef` stand for; nothing if it is a vector."""
-    if fit.coef.ndim == 1:
-        return ()
-    return fit.target_names if fit.classes is None else tuple(map(str, fit.classes))
+    return () if fit.coef.ndim == 1 else tuple(summary.output_names(fit))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,13 +5,15 @@ coefficient to an interval: a point, unless the column is in the equicorrelation
 coefficients in those intervals that give the same predictions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rlsspec.linalg.arrays import EPS, Array, Indices, column_norms, reciprocal
 from rlsspec.linalg.subspace import ScaledSvd, trusted_cholesky
+from rlsspec.problem.binding import Binding
 from rlsspec.problem.problem import Problem
+from rlsspec.results.fit import Fit
 from rlsspec.terms.functions.quadratic import Quadratic
 
 _DEPENDENT = 1e-10  # a singular value, of columns with unit length, that counts as 0
@@ -60,6 +62,17 @@ def is_unique(
         return not any(len(movable(problem, ties).columns) for ties in every)
     except Undecided:
         return None
+
+
+def flagged_if_not_unique(fit: Fit, binding: Binding) -> Fit:
+    """The fit, with a remark among its details if it is a lasso solution that others are as good as."""
+    problem = binding.at(fit.lam)
+    if fit.status != "optimal" or not problem.box.has_l1 or problem.blocks or binding.data.streamed:
+        return fit
+    coef, intercept = binding.units.to_working(fit.coef.reshape(len(fit.coef), -1), np.atleast_1d(fit.intercept))
+    if is_unique(problem, coef, None, intercept) is not False:
+        return fit
+    return replace(fit, details={**fit.details, "unique": "no: other coefficients are just as good"})
 
 
 def ties_of(problem: Problem, coef: Array, gradient: Array | None, intercept: Array | None) -> list[Ties]:

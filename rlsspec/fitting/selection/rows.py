@@ -15,5 +15,5 @@ def data_in_use(binding: Binding) -> Dataset:
 
 def scored_rows(data: Dataset) -> Indices:
     """The rows with a target and a positive weight."""
-    flags = np.ones(len(data.y), dtype=bool) if data.labelled is None else data.labelled
+    flags = data.is_labelled
     return np.flatnonzero(flags if data.weights is None else flags & (data.weights > 0))

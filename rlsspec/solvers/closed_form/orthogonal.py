@@ -15,6 +15,9 @@ def solve(problems: Sequence[Problem], strengths: Sequence[float]) -> Iterator[A
     first = problems[0]
     loss, columns = squared_loss(first), first.design.shape[1]
     data = np.sqrt(loss.weights) * np.hstack([first.design.columns(), loss.center])
+    if first.intercept:  # the means' own round-off would pass for a direction, such as among a full set of dummies
+        level = np.sqrt(loss.weights) * np.ones((len(data), 1))
+        data -= level @ (level.T @ data / np.vdot(level, level))
     if len(data) > data.shape[1]:
         data = np.linalg.qr(data, mode="r")
     for problem in problems:
@@ -27,7 +30,7 @@ def solve(problems: Sequence[Problem], strengths: Sequence[float]) -> Iterator[A
             stack.append(np.sqrt(problem.box.l2) * np.eye(columns, data.shape[1]))
         system = np.vstack(stack)
         matrix, target = system[:, :columns], system[:, columns:]
-        svd = ScaledSvd(matrix)
+        svd = ScaledSvd(matrix, None if problem.blocks or problem.box.has_l2 else first.design.blur)
         coef = svd.solve(target)
         coef += svd.solve(target - matrix @ coef)
         if len(svd.values) < columns and not svd.ambiguous:

@@ -23,10 +23,6 @@ class Check(NamedTuple):
     duals: Sequence[Array] = ()
 
 
-def has_certificate(problem: Problem) -> bool:
-    return problem.convex and all(term.function.can("conjugate") for term in problem.terms)
-
-
 def _derivatives(problems: list[Problem], candidates: list[Candidate]) -> list[tuple[Array, Array]]:
     """For each candidate, the loss's gradient in the predictions and the smooth terms' in the coefficients."""
     design, loss = problems[0].design, problems[0].loss

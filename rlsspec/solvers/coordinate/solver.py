@@ -9,7 +9,6 @@ from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import OutOfTime, check_clock
 from rlsspec.linalg.threads import run_until_one_fails, workers
 from rlsspec.problem.problem import Family, Problem
-from rlsspec.solvers.coordinate.checks import has_certificate
 from rlsspec.solvers.coordinate.splitting import Splitting, why_not_separable
 from rlsspec.solvers.coordinate.working_set import WorkingSetMethod
 from rlsspec.solvers.least_squares import smooth_gradient
@@ -63,8 +62,8 @@ def _stretches(referee: Referee) -> list[list[int]]:
     """The path, cut in two if sweeps will solve it: their cold start is cheap, and they run without the GIL."""
     pending, problem = referee.pending, referee.first
     rows, columns = problem.design.shape
-    by_sweeps = not Splitting(problem).plain and problem.convex and has_certificate(problem)
-    if not by_sweeps or len(pending) < 30 or rows * columns < 500_000 or Splitting(problem).scalar:
+    by_sweeps = Splitting(problem).grouped and problem.has_certificate
+    if not by_sweeps or len(pending) < 30 or rows * columns < 500_000:
         return [pending]
     cut = int(_FIRST_STRETCH * len(pending))
     return [pending[:cut], pending[cut:]]

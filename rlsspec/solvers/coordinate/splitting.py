@@ -15,10 +15,6 @@ from rlsspec.terms.functions.quadratic import Quadratic
 _LARGEST_GROUP = 3000  # each has its Gram matrix decomposed
 
 
-def _picked(block: Block) -> Indices | slice:
-    return block.operator.picked if isinstance(block.operator, Selection) else slice(None)
-
-
 def _splits(block: Block, targets: int) -> bool:
     operator, function = block.operator, block.function
     if block.on_predictions or not (
@@ -47,7 +43,7 @@ def why_not_separable(problem: Problem) -> str | None:
     if box.has_l1 and not grouped:
         return f"cannot take {block.label} together with {problem.box_label}"
     if box.has_bounds and (grouped or not block.function.convex):
-        inside = box.rows(np.arange(problem.coef_shape[0])[_picked(block)])
+        inside = box.rows(np.arange(problem.coef_shape[0])[block.rows])
         if any((np.isfinite(limit) & (limit != 0)).any() for limit in (inside.lower, inside.upper)):
             return f"takes no bound but 0 on the columns of {block.label}"
     return None
@@ -62,7 +58,7 @@ class Splitting:
         self.grouped = block is not None and isinstance(block.function, GroupNorm)
         self.scalar = block is not None and not self.grouped
         self.plain = block is None
-        self._picked = slice(None) if block is None else _picked(block)
+        self._picked = slice(None) if block is None else block.rows
         self.labels = np.full(self._count, -1)  # each column's group
         if block is not None and isinstance(block.function, GroupNorm):
             self.labels[self._picked] = block.function.by_row(np.arange(len(block.function.sizes)))

@@ -140,8 +140,8 @@ def _newton(factor: Array, active: Array, count: int, side: Array, box: Array, w
             ends[i] = upper[j] if step[i] > 0 else lower[j]
             if l1[j] > 0 and step[i] * side[j] < 0 and ends[i] * side[j] < 0:
                 ends[i] = 0.0
-            if step[i] != 0 and (ends[i] - w[j]) / step[i] <= reach:
-                reach, blocker = max((ends[i] - w[j]) / step[i], 0.0), i
+            if step[i] != 0 and (ends[i] - w[j]) / step[i] <= reach * (1 + 1e-14):  # round-off short of it counts
+                reach, blocker = min(max((ends[i] - w[j]) / step[i], 0.0), reach), i
         for i in range(count):
             w[active[i]] += reach * step[i]
             moved[active[i]] += reach * step[i]
@@ -203,7 +203,7 @@ def minimise(
     Returns the new count, and False if it paused because `budget` flops were spent or the factor is full.
     """
     size, l2 = len(w), box[1]
-    violation, moved, new = np.empty(size), np.zeros(size), np.empty(size, dtype=np.intp)
+    violation, moved, new = np.zeros(size), np.zeros(size), np.empty(size, dtype=np.intp)
     if stale:
         # Literal arguments would each compile a version of the callee of their own.
         listed, sides, count, never = active[:count].copy(), side.copy(), 0 * count, size < 0
@@ -221,6 +221,11 @@ def minimise(
                 change[j] += moved[j]
                 noise += 2e-15 * abs(moved[j]) * np.sqrt(hessian[j, j])
                 moved[j] = 0.0
+        for position in range(count - 1, -1, -1):  # a column that only ties with the others has moved by round-off
+            j = active[position]
+            if box[0, j] > 0 and abs(w[j]) * np.sqrt(hessian[j, j] + l2[j]) <= noise and box[2, j] <= 0 <= box[3, j]:
+                _remove(factor, active, count, position, violation)
+                w[j], side[j], count = 0.0, 0.0, count - 1
         _violations(hessian, side, box, w, g, noise, violation)
         found, most = 0, min(max(8, count // 4), max(1, len(active) - count))
         for j in range(size):  # the worst few, in order

@@ -8,7 +8,7 @@ import numpy as np
 from rlsspec.clock import check_clock, seconds_left
 from rlsspec.linalg.arrays import Array, Indices, nonzero_rows, reciprocal
 from rlsspec.problem.problem import Problem
-from rlsspec.solvers.coordinate.checks import Check, by_certificate, by_stationarity, has_certificate
+from rlsspec.solvers.coordinate.checks import Check, by_certificate, by_stationarity
 from rlsspec.solvers.coordinate.gram import GramSet
 from rlsspec.solvers.coordinate.inner import Restricted
 from rlsspec.solvers.coordinate.model_set import ModelSet, SquaresSet
@@ -47,7 +47,7 @@ class WorkingSetMethod:
 
     def _model_set(self, problem: Problem, coef: Array, most_gram_columns: int | None) -> ModelSet:
         # Two more digits cost a single fit little, and are all that vouches for an answer with no certificate.
-        finer = len(self.referee.family) == 1 or not (self._splitting.scalar or has_certificate(problem))
+        finer = len(self.referee.family) == 1 or not (self._splitting.scalar or problem.has_certificate)
         tolerance = min(self.referee.tolerance, 1e-8) * (0.01 if finer else 1.0)
         kind = SquaresSet if isinstance(problem.loss, Quadratic) else NewtonSet
         return kind(problem, coef, self._splitting, tolerance, self.referee.max_iterations, most_gram_columns)
@@ -99,7 +99,7 @@ class WorkingSetMethod:
         forecasts: list[tuple[Problem, Array, float]] = []
         slope: Array | None = None  # of the gradient, along the path
         strength, effort, rounds = 0.0, 0, Counter[int]()
-        certifiable, most_rounds = has_certificate(start), referee.max_iterations or np.inf
+        certifiable, most_rounds = start.has_certificate, referee.max_iterations or np.inf
         checks: list[Check] = []
         while pending:
             check_clock()

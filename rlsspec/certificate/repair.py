@@ -61,6 +61,10 @@ class DualRepair:
         return Bound(trivial, "checked" if trivial > -math.inf else "none", self._reason)
 
     def _repairs(self) -> Iterator[_Point]:
+        if not self._problem.blocks and not self._problem.design.is_identity and self._problem.box.absorbs:
+            duals = [*self._guess, -self.gradient]  # the lasso family, which needs no search
+            if self._is_round_off(duals, None) and (limit := self._limit(duals)) > 0:
+                yield _Point(duals, limit, False)
         solvable = [
             index
             for index, term in enumerate(self._problem.terms)

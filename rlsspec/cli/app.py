@@ -1,5 +1,7 @@
 """The Typer app, and what turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -49,6 +51,10 @@ def _show_warning(message: Warning | str, *place: Any, **keywords: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
+    if arguments is None:
+        # The process is ours, and looking for cycles among the imports' objects takes a fifth of a small fit.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

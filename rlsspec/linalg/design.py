@@ -72,7 +72,7 @@ def cross_product(left: tuple[AnyMatrix, Array], right: tuple[AnyMatrix, Array] 
             return a.T @ a
         return (a * weights).T @ b
     row_weights = np.broadcast_to(weights, (a.shape[0], 1))
-    product = ((a * row_weights).T @ b).toarray()
+    product = weights.item() * (a.T @ b).toarray() if weights.size == 1 else ((a * row_weights).T @ b).toarray()
     if a_shift.any() or b_shift.any():
         s = row_weights[:, 0]
         product -= np.outer(a_shift, s @ b - s.sum() * b_shift) + np.outer(s @ a, b_shift)

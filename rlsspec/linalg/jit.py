@@ -36,10 +36,19 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
-def kernel(function: Kernel) -> Kernel:
-    """Compile without the GIL. Sums may be reordered, for SIMD, but NaN and infinity keep their meaning."""
-    options = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+def _compiled(function: Kernel, **options: Any) -> Kernel:
+    options |= {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the install nor the home folder is writable
         return numba.njit(**options)(function)
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile without the GIL. Sums may be reordered, for SIMD, but NaN and infinity keep their meaning."""
+    return _compiled(function)
+
+
+def inner_kernel(function: Kernel) -> Kernel:
+    """For one that makes no arrays. It counts no references, which in a short loop costs more than the arithmetic."""
+    return _compiled(function, _nrt=False)

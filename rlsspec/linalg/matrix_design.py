@@ -87,7 +87,7 @@ class MatrixDesign(Design):
         return result
 
     def adjoint(self, u: Array) -> Array:
-        result = np.ascontiguousarray(u.T @ self._X)
+        result = np.ascontiguousarray((self._X.T @ u).T if 1 < u.shape[1] < 32 else u.T @ self._X)
         if self._mean is not None:
             for row, total in zip(result, u.sum(axis=0), strict=True):
                 row -= total * self._mean

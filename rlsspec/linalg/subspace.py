@@ -45,14 +45,16 @@ def trusted_cholesky(gram: Array, largest_condition: float) -> Array | None:
     scale = np.sqrt(np.abs(gram.diagonal()))
     if not scale.size or not scale.all():
         return None
-    unit = gram / scale / scale[:, None]
-    size = np.abs(unit).sum(axis=0).max()
+    unit = gram * (1 / scale)
+    unit *= 1 / scale[:, None]
+    size = lapack.dlange("1", unit.T)
     try:
         factor = np.linalg.cholesky(unit).T
     except np.linalg.LinAlgError:
         return None
     inverse_condition, _ = lapack.dpocon(factor, size)
-    return factor * scale if inverse_condition * largest_condition >= 1 else None
+    factor *= scale
+    return factor if inverse_condition * largest_condition >= 1 else None
 
 
 def cholesky_solve(factor: Array, target: Array) -> Array:

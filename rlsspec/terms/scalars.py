@@ -88,6 +88,8 @@ def as_text(value: Any) -> str:
 
 
 def as_column(value: Any) -> str | int:
+    if type(value) is int and value >= 0:
+        return value
     value = unboxed(value)
     if isinstance(value, str | SpeltFloat):
         return as_text(value)

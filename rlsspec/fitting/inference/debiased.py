@@ -85,10 +85,13 @@ def debiased(
         method = "inverse" if rows >= _ROWS_A_COLUMN * count else "nodewise"
     correction = (_by_inverse if method == "inverse" else _by_nodewise)(solved, picked, rows)
     noise = solved.noise(sigma, correction.squares, correction.freedom)
+    scatter = noise
+    if method == "nodewise":  # the fit's error in the other columns acts as more noise, which the residuals show
+        scatter = np.maximum(noise, np.sqrt(correction.squares / correction.freedom))
 
     factors, unknown = solved.to_data_units[picked], np.isinf(correction.spread)
     estimate = fit.coef.reshape(count, -1)[picked] + factors * np.where(unknown, 0.0, correction.step)
-    error = np.where(unknown, np.inf, factors * noise * np.where(unknown, 0.0, correction.spread))
+    error = np.where(unknown, np.inf, factors * scatter * np.where(unknown, 0.0, correction.spread))
     freedom = correction.freedom if sigma is None else np.inf
     reach = -special.stdtrit(freedom, (1 - level) / 2) * error
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -13,6 +13,7 @@ from rlsspec.problem.problem import Problem
 class Restricted(ABC):
     """Coefficients outside `columns` rest as near 0 as their bounds allow."""
 
+    soon = 0.95  # a column is admitted once its pull is forecast to reach this share of its l1
     growth = 1.0  # how many columns may be admitted at once, for each one in the support
 
     def __init__(self, problem: Problem, coef: Array) -> None:

@@ -62,7 +62,7 @@ class GramModel(Model):
 
     @property
     def upkeep(self) -> float:
-        return 0.3 + len(self.stored) / 80
+        return 0.3 + len(self.stored) / 20
 
     def forget(self) -> None:
         self._supports = []

@@ -25,6 +25,7 @@ _FORCING = 0.02  # an inexact model is solved to this share of the last error
 
 
 class NewtonSet(ModelSet):
+    soon = 1.01  # a spare column costs something in every step, which outweighs redoing a batch now and then
     _debt = np.inf  # the steps wasted on old weights since they were renewed
     _floor, _inflation = 1e-4, 1.0
 
@@ -60,7 +61,7 @@ class NewtonSet(ModelSet):
         renewals, looseness, worst = _MOST_RENEWALS // (1 + 3 * effort), 1.0 if model.exact or effort else 1e5, np.inf
         gradient: Array | None = None
         next_leap = patience = steps_worth_a_leap(self._stored, int(np.count_nonzero(w)))
-        model.cautious = False
+        model.cautious, drift = False, 1.0
         for step in range(self._most_steps or _MOST_STEPS // (1 + min(effort, 2))):
             check_clock()
             if step >= next_leap and gradient is not None:
@@ -119,7 +120,11 @@ class NewtonSet(ModelSet):
             if (worst <= 1 or still) and looseness == 1:
                 break
             looseness = 1.0 if model.exact or still else max(1.0, min(_FORCING * worst, 1e6))
-            self._debt += self._staleness(problem, point, slope, worst > before / 2)
+            if not worst < before / 5 or before == np.inf:  # the weights hardly move while the steps shrink fast
+                drift = self._drift(problem, point, slope)
+            # Only where the loss splits by entry does its curvature give the true Hessian, and so a cure for slowness.
+            cure = 0.34 if worst > before / 2 and loss.elementwise else 0.01
+            self._debt += drift + cure * model.upkeep
             gradient += mixer.step(error) if problem.convex else error
         self._point = point
         self._trend.record(strength, point.w, point.predictions)
@@ -146,13 +151,10 @@ class NewtonSet(ModelSet):
                 return trial
         return None
 
-    def _staleness(self, problem: Problem, point: Point, slope: Array, slow: bool) -> float:
+    def _drift(self, problem: Problem, point: Point, slope: Array) -> float:
         """Roughly what share of the next step the old weights will waste."""
         old = self._model.weights
-        drift = float(np.abs(self._weights(problem, point, slope) - old).sum() / old.sum())
-        # Only where the loss splits by entry does its curvature give the true Hessian, and so a cure for slowness.
-        cure = 0.34 if slow and problem.loss.elementwise else 0.01
-        return min(1.0, 2 * drift) + cure * self._model.upkeep
+        return min(1.0, 2 * float(np.abs(self._weights(problem, point, slope) - old).sum() / old.sum()))
 
 
 def _backtrack(problem: Problem, point: Point, trial: Point, rise: float) -> Point | None:

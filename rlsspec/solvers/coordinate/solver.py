@@ -18,7 +18,8 @@ from rlsspec.terms.functions.folded_concave import FoldedConcave
 
 _LEAD_IN_STEP = 0.93  # each lambda of a lead-in, as a share of the one before
 _LONGEST_LEAD_IN = 100
-_FIRST_STRETCH = 0.76  # of a path, which costs about as much as the rest with its larger supports
+_STRIDE = 10
+_FIRST_STRETCH = 0.9  # of a path, which costs about as much as the rest with its larger supports
 
 
 class CoordinateDescent(Solver):
@@ -43,8 +44,9 @@ class CoordinateDescent(Solver):
 
     def _walk(self, referee: Referee, pending: list[int]) -> None:
         problem = referee.problem(pending[0])
+        lead_in = _lead_in(problem) or _strides_to(referee, pending[0])
         method = WorkingSetMethod(referee, problem, problem.start())
-        if (lead_in := _lead_in(problem)) is not None:
+        if lead_in is not None:
             on_the_way = method.referee = Referee(lead_in, referee.tolerance, referee.max_iterations)
             on_the_way.solver = referee.solver
             try:
@@ -59,14 +61,20 @@ class CoordinateDescent(Solver):
 
 
 def _stretches(referee: Referee) -> list[list[int]]:
-    """The path, cut in two if sweeps will solve it: their cold start is cheap, and they run without the GIL."""
+    """A path over groups, cut in two. Its time goes to sweeps, which run without the GIL and can start anywhere."""
     pending, problem = referee.pending, referee.first
     rows, columns = problem.design.shape
-    by_sweeps = Splitting(problem).grouped and problem.has_certificate
-    if not by_sweeps or len(pending) < 30 or rows * columns < 500_000:
+    if len(pending) < 30 or rows * columns < 500_000 or not (Splitting(problem).grouped and problem.has_certificate):
         return [pending]
     cut = int(_FIRST_STRETCH * len(pending))
     return [pending[:cut], pending[cut:]]
+
+
+def _strides_to(referee: Referee, index: int) -> Family | None:
+    """A few of the lambdas that another thread is still solving, as a way down to this one."""
+    if index == referee.pending[0] or index < _STRIDE:
+        return None
+    return replace(referee.family, strengths=referee.family.strengths[index - _STRIDE :: -_STRIDE][::-1])
 
 
 def _lead_in(problem: Problem) -> Family | None:

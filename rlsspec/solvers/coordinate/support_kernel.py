@@ -7,20 +7,20 @@ A coefficient is either held (at 0, or at a bound) or active on one side of 0, w
 import numpy as np
 
 from rlsspec.linalg.arrays import Array
-from rlsspec.linalg.jit import kernel
+from rlsspec.linalg.jit import inner_kernel, kernel
 
 _INDEPENDENT = 1e-9  # a column's squared distance from the active ones, as a share of its squared length
 _PIVOT_FLOOR = 1e-14
 _PANEL = 16  # columns appended in one pass over the factor
 
 
-@kernel
+@inner_kernel
 def _add_multiple(target: Array, amount: float, source: Array) -> None:
     for i in range(len(target)):
         target[i] += amount * source[i]
 
 
-@kernel
+@inner_kernel
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -28,7 +28,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _solve_transposed(factor: Array, count: int, panel: Array) -> None:
     """For each row of the panel. The factor is read once, four rows at a time, since memory is what limits this."""
     for first in range(0, count, 4):
@@ -50,7 +50,7 @@ def _solve_transposed(factor: Array, count: int, panel: Array) -> None:
                     )
 
 
-@kernel
+@inner_kernel
 def _solve(factor: Array, count: int, x: Array) -> None:
     for first in range((count - 1) // 4 * 4, -1, -4):
         stop = min(first + 4, count)
@@ -103,7 +103,7 @@ def _append(hessian: Array, l2: Array, factor: Array, active: Array, count: int,
     return count
 
 
-@kernel
+@inner_kernel
 def _remove(factor: Array, active: Array, count: int, position: int, rotated: Array) -> None:
     """Take one column out, turning `rotated` (a solution of factorᵀ·x = something) along with the rows."""
     for i in range(count):
@@ -154,7 +154,7 @@ def _newton(factor: Array, active: Array, count: int, side: Array, box: Array, w
     return count
 
 
-@kernel
+@inner_kernel
 def _violations(hessian: Array, side: Array, box: Array, w: Array, g: Array, noise: float, out: Array) -> None:
     """For each held coefficient, the objective's rate of descent per unit of prediction, signed by the way to go."""
     for j in range(len(w)):
@@ -168,7 +168,7 @@ def _violations(hessian: Array, side: Array, box: Array, w: Array, g: Array, noi
                 out[j] = (up if up > down else -down) / length
 
 
-@kernel
+@inner_kernel
 def _update_gradient(hessian: Array, side: Array, box: Array, w: Array, g: Array, moved: Array, count: int) -> None:
     """By the rows of the active columns or of the held ones, whichever are fewer. The active are now stationary."""
     size = len(w)

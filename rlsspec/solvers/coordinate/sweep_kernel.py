@@ -11,7 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from rlsspec.linalg.arrays import Array
-from rlsspec.linalg.jit import kernel
+from rlsspec.linalg.jit import inner_kernel, kernel
 from rlsspec.linalg.pointers import SCALAR_SIGNATURE
 
 _MEMORY = 8  # sweeps that an extrapolation draws on
@@ -52,7 +52,7 @@ def _call(typing: Any, address: Any, v: Any, t: Any, parameters: Any) -> Any:
     return types.float64(types.intp, types.float64, types.float64, types.intp), generate
 
 
-@kernel
+@inner_kernel
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -60,19 +60,23 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _correlate(values: Array, rows: Array, start: int, stop: int, residual: Array, t: int) -> float:
     first, total = np.uintp(start), 0.0
     if len(rows):
-        for i in range(first, np.uintp(stop)):
+        i, last, other = first, np.uintp(stop), 0.0
+        while i + np.uintp(1) < last:  # as a plain loop it becomes gather instructions, which are slower
             total += values[i] * residual[t, rows[i]]
+            other += values[i + np.uintp(1)] * residual[t, rows[i + np.uintp(1)]]
+            i += np.uintp(2)
+        total += other + (values[i] * residual[t, rows[i]] if i < last else 0.0)
     else:
         for i in range(np.uintp(stop - start)):
             total += values[first + i] * residual[t, i]
     return total
 
 
-@kernel
+@inner_kernel
 def _add(
     values: Array, rows: Array, start: int, stop: int, weights: Array, step: float, residual: Array, t: int
 ) -> None:
@@ -91,12 +95,12 @@ def _add(
             residual[t, i] += step * values[first + i] * weights[t, i]
 
 
-@kernel
+@inner_kernel
 def _shrunk(pull: float, l1: float) -> float:
     return np.copysign(max(abs(pull) - l1, 0.0), pull)
 
 
-@kernel
+@inner_kernel
 def _lone_step(pull: float, curvature: float, weight: float, prox: int, parameters: int) -> float:
     if weight > 0:
         return _call(prox, pull / curvature, weight / curvature, parameters)
@@ -112,7 +116,7 @@ def scalar_steps(pulls: Array, curvatures: Array, weights: Array, prox: int, par
     return out
 
 
-@kernel
+@inner_kernel
 def _rotate(bases: Array, offset: int, targets: int, back: bool, source: Array, out: Array) -> None:
     size = len(source) // targets
     across, along = (1, size) if back else (size, 1)
@@ -124,7 +128,7 @@ def _rotate(bases: Array, offset: int, targets: int, back: bool, source: Array, 
             out[i * targets + t] = total
 
 
-@kernel
+@inner_kernel
 def _group_length(pulls: Array, curvatures: Array, radius: float, length: float) -> float:
     """The length of the argmin of Σ(curvatures·x²/2 − pulls·x) + radius·‖x‖, given a guess at it."""
     if _dot(pulls, pulls) <= radius * radius * (1 + 1e-13):
@@ -142,7 +146,7 @@ def _group_length(pulls: Array, curvatures: Array, radius: float, length: float)
     return length
 
 
-@kernel
+@inner_kernel
 def _group_step(rough: Rough, unit: int, targets: int, w: Array, slopes: Array, new: Array, work: Array) -> None:
     box, first, last, radius = rough.box, rough.units[unit], rough.units[unit + 1], rough.radii[unit]
     size, here, out = last - first, w[first:last], new[first:last]
@@ -174,9 +178,16 @@ def _group_step(rough: Rough, unit: int, targets: int, w: Array, slopes: Array, 
 @kernel
 def sweep(smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, move: bool) -> float:
     """One pass, which leaves in `slopes` each gradient just after its step. Returns the worst error, in allowances."""
+    return _sweep(smooth, rough, w, residual, slopes, visited, move, np.empty((4, len(w))))
+
+
+@inner_kernel
+def _sweep(
+    smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array, visited: Array, move: bool, work: Array
+) -> float:
     values, starts, rows, weights, totals, means, lengths, linear = smooth
     box, units, radii, targets, end = rough.box, rough.units, rough.radii, len(residual), residual.shape[1] - 1
-    new, work, worst = np.empty(len(w)), np.empty((3, len(w) if len(rough.spectrum) else 0)), 0.0
+    new, worst = work[3], 0.0
     for unit in visited:
         first, last = units[unit], units[unit + 1]
         for e in range(first, last):
@@ -204,7 +215,7 @@ def sweep(smooth: Smooth, rough: Rough, w: Array, residual: Array, slopes: Array
     return worst
 
 
-@kernel
+@inner_kernel
 def jump(smooth: Smooth, w: Array, new: Array, residual: Array) -> None:
     """Set w to `new`, keeping the residual in step."""
     values, starts, rows, weights, _, means, _, _ = smooth
@@ -237,7 +248,7 @@ def restless(lengths: Array, rough: Rough, w: Array, slopes: Array) -> Array:
     return found[:count]
 
 
-@kernel
+@inner_kernel
 def level(smooth: Smooth, rough: Rough, w: Array, residual: Array, visited: Array) -> tuple[float, float]:
     """The objective less a constant and the scalar penalty, and its round-off."""
     weights, box, units, end = smooth.weights, rough.box, rough.units, residual.shape[1] - 1
@@ -261,7 +272,7 @@ def level(smooth: Smooth, rough: Rough, w: Array, residual: Array, visited: Arra
     return total + linear, 2e-14 * (total + size)
 
 
-@kernel
+@inner_kernel
 def scalar_rise(box: Array, old: Array, old_slopes: Array, w: Array, slopes: Array) -> float:
     """The scalar penalty's change between two swept points, from the slopes that its prox revealed at each."""
     total = 0.0
@@ -297,7 +308,7 @@ def _mixture(products: Array, kept: int, out: Array) -> bool:
     return total > 0
 
 
-@kernel
+@inner_kernel
 def _mix(history: Array, weights: Array, kept: int, newest: int, out: Array) -> None:
     """Written as differences from the newest, so that an entry which never moved stays exact."""
     base = history[newest]
@@ -310,7 +321,7 @@ def _mix(history: Array, weights: Array, kept: int, newest: int, out: Array) -> 
                 out[i] += weight * (row[i] - base[i])
 
 
-@kernel
+@inner_kernel
 def _copy(source: Array, out: Array) -> None:
     for i in range(len(out)):
         out[i] = source[i]

@@ -20,7 +20,6 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 _BATCH = 10
 _LONGEST_REACH = 0.55  # a batch ends before l1 falls below this share of where it began
-_SOON = 0.93  # a column is admitted once its pull is forecast to reach this share of its l1
 _FEWEST_ADMITTED = 100
 _MOST_TRIES = 4
 
@@ -106,7 +105,7 @@ class WorkingSetMethod:
             batch = pending[:1] if effort else self._next_batch(pending)
             problems = [referee.problem(index) for index in batch]
             ahead = self._gradient if slope is None else self._gradient + slope * (strengths[batch[-1]] - strength)
-            self._admit(start, self._wanted([*forecasts, (problems[-1], ahead, _SOON)]))
+            self._admit(start, self._wanted([*forecasts, (problems[-1], ahead, self._inner.soon)]))
             duals = checks[-1].duals if effort and strength == strengths[batch[0]] else ()
             candidates = []
             for index, problem in zip(batch, problems, strict=True):

@@ -11,6 +11,7 @@ from rlsspec.solvers.kernel.iterative import ConjugateGradients, Factor, core_in
 
 _PASSES = 16
 _STEPS_A_DIGIT, _STEPS_BEFORE_GROWING, _MOST_STEPS = 2.5, 100, 2000
+_STEPS_A_DIGIT_WITH_GRAPH = 0.5  # the preconditioner then holds most of the curvature, and an LU is dear
 _MOST_FACTOR_ENTRIES, _LARGEST_CORE = 80_000_000, 5000
 _SMALL_FLOPS = 3e8  # below this, Python's own overhead favours a factorisation
 
@@ -72,11 +73,12 @@ class KernelSystem:
     def _correction(self, residual: Array, enough: Array) -> Array:
         design, curvature, columns = self._design, self._curvature, residual.shape[1]
         digits = np.log10(curvature.inner(residual, residual) / enough + 1).max() / 2
+        pace = _STEPS_A_DIGIT_WITH_GRAPH if curvature.graphs else _STEPS_A_DIGIT
         while self._direct is None:
             check_clock()
             flops = direct_flops(design, curvature, self._single, columns) if self._may_factor else np.inf
             affordable = flops / self._product_flops(columns)
-            if flops > _SMALL_FLOPS and affordable > _STEPS_A_DIGIT * (digits + 2):
+            if flops > _SMALL_FLOPS and affordable > pace * (digits + 2):
                 if (w := self._iterate(residual, enough, affordable)) is not None:
                     return w
                 if np.isinf(flops):

@@ -137,6 +137,10 @@ class ElasticBox(Function):
     def dual_room(self, u: Array) -> Array:
         return interval_room(u, *self.dual_range)
 
+    @property
+    def absorbs(self) -> bool:
+        return (self.has_l1 and self.l1.size == 1) or bool(self.absorbing_rows.all())
+
     @cached_property
     def absorbing_rows(self) -> Array:
         low, high = self.dual_range

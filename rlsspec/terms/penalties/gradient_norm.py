@@ -17,6 +17,7 @@ class GradientNorm(Penalty, name="gradient_norm"):
     """
 
     formula: ClassVar[str] = "mean ‖∇f(x)‖²"
+    prior: ClassVar[str] = "a Gaussian prior on f's slopes at the rows; flat in its level"
     uses_unlabelled_rows: ClassVar[bool] = True
 
     def blocks(self, columns: Columns) -> list[Block]:

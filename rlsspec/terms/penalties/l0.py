@@ -23,6 +23,7 @@ class L0(Penalty, name="l0"):
     """
 
     formula: ClassVar[str] = "‖w‖₀"
+    prior: ClassVar[str] = "spike and slab: each counted coefficient is 0, or else has a flat density"
     convex: ClassVar[bool] = False
 
     factors: Factors = Field(default=1.0, description=ABOUT_FACTORS)

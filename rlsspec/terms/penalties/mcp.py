@@ -20,6 +20,7 @@ class Mcp(Penalty, name="mcp"):
     """
 
     formula: ClassVar[str] = "MCP(w; {lam}, {gamma})"
+    prior: ClassVar[str] = "improper: Laplace near 0, and flat beyond gamma·lambda"
     convex: ClassVar[bool] = False
 
     gamma: Number = Field(default=3.0, gt=0, description="The penalty is flat beyond gamma·lambda.")

@@ -22,6 +22,7 @@ class Scad(Penalty, name="scad"):
     """
 
     formula: ClassVar[str] = "SCAD(w; {lam}, {gamma})"
+    prior: ClassVar[str] = "improper: Laplace up to lambda, and flat beyond gamma·lambda"
     convex: ClassVar[bool] = False
 
     gamma: Number = Field(default=3.7, gt=1, description="The penalty is flat beyond gamma·lambda.")

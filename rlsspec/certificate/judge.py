@@ -28,6 +28,10 @@ def judge(problems: Sequence[Problem], candidates: Sequence[Candidate], toleranc
             predictions = outputs[:, span] + candidate.intercept if problem.intercept else outputs[:, span]
             points.append([term.apply(candidate.coef, predictions) for term in problem.terms])
             guesses.append(_first_duals(problem, candidate, points[-1]))
+        if all(candidate.final for candidate in candidates) and not problems[0].has_certificate:
+            return [
+                _verdict(*parts, None, tolerance) for parts in zip(problems, candidates, points, guesses, strict=True)
+            ]
         correlations = design.adjoint(side_by_side(list(map(on_predictions, problems, guesses))))
         return [
             _verdict(problems[k], candidates[k], points[k], guesses[k], correlations[:, span], tolerance)
@@ -52,16 +56,19 @@ def _verdict(
     candidate: Candidate,
     points: list[Array],
     duals: list[Array],
-    correlation: Array,
+    correlation: Array | None,
     tolerance: float,
 ) -> Verdict:
     coef, terms = candidate.coef, problem.terms
     objective = problem.box.value(coef) + sum(term.function.value(z) for term, z in zip(terms, points, strict=True))
-    repair = DualRepair(problem, coef, points, duals, correlation)
+    repair = None if correlation is None else DualRepair(problem, coef, points, duals, correlation)
+    gradient = None if repair is None else repair.gradient
     if not math.isfinite(objective):
-        return Verdict(math.inf, math.inf, Bound(-math.inf, "none", "the answer is not finite"), 0.0, repair.gradient)
-    bound = candidate.bound or _why_no_bound(problem) or repair.best_bound(objective - tolerance * abs(objective))
-    verdict = Verdict(objective, _violation(problem, coef, points), bound, 0.0, repair.gradient, duals)
+        return Verdict(math.inf, math.inf, Bound(-math.inf, "none", "the answer is not finite"), 0.0, gradient)
+    if (bound := candidate.bound or _why_no_bound(problem)) is None:
+        assert repair is not None
+        bound = repair.best_bound(objective - tolerance * abs(objective))
+    verdict = Verdict(objective, _violation(problem, coef, points), bound, 0.0, gradient, duals)
     # With a bound far above 0 the objective is not near 0, and no floor is needed.
     if verdict.relative_gap <= min(tolerance, 1e-10) or bound.value > 1e-2 * problem.loss_at_zero:
         return verdict

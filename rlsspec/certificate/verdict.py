@@ -28,6 +28,7 @@ class Candidate:
     duals: Sequence[Array | None] = ()  # guesses, in the order of `Problem.terms`; the box needs none
     converged: bool = False  # by the solver's own test, which counts only where no bound can exist
     bound: Bound | None = None  # from a search tree, for problems that have no single dual point
+    final: bool = False  # nothing more will be made of it, so where no bound can exist it needs no gradient
 
 
 @dataclass(frozen=True, slots=True)

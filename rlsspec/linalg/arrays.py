@@ -63,3 +63,10 @@ def scaled(matrix: AnyMatrix, factors: Array) -> AnyMatrix:
     """The matrix times a row or a column of factors."""
     product = matrix * factors
     return product if isinstance(product, np.ndarray) else product.tocsr()
+
+
+def matrix_times(matrix: AnyMatrix, w: Array) -> Array:
+    """matrix·w. BLAS repacks the matrix for a product with a few columns, which costs more than reading it again."""
+    if not (1 < w.shape[1] <= 4 and isinstance(matrix, np.ndarray) and matrix.size >= 200_000):
+        return matrix @ w
+    return np.array([matrix @ column for column in np.ascontiguousarray(w.T)]).T

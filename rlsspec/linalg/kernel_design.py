@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, nonzero_rows
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, matrix_times, nonzero_rows
 from rlsspec.linalg.design import Design
 from rlsspec.linalg.kernel_function import KernelFunction
 
@@ -17,13 +17,6 @@ def cache_bytes() -> int:
     """The most memory that stored rows of one kernel matrix may take."""
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8e9
     return int(min(3.6e9, installed / 2))
-
-
-def matrix_times(matrix: Array, w: Array) -> Array:
-    """BLAS repacks the matrix for a product with two or three columns, which costs more than reading it again."""
-    if w.shape[1] > 3 or matrix.size < 1_000_000:
-        return matrix @ w
-    return np.column_stack([matrix @ column for column in np.ascontiguousarray(w.T)])
 
 
 class KernelDesign(Design):

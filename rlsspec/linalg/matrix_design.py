@@ -6,7 +6,17 @@ from threading import get_ident
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import EPS, AnyMatrix, Array, Indices, column_chunks, column_norms, nonzero_rows, reciprocal
+from rlsspec.linalg.arrays import (
+    EPS,
+    AnyMatrix,
+    Array,
+    Indices,
+    column_chunks,
+    column_norms,
+    matrix_times,
+    nonzero_rows,
+    reciprocal,
+)
 from rlsspec.linalg.design import Design, cross_product
 from rlsspec.linalg.gathered import GatheredColumns
 from rlsspec.linalg.moments import Moments
@@ -87,7 +97,8 @@ class MatrixDesign(Design):
         return result
 
     def adjoint(self, u: Array) -> Array:
-        result = np.ascontiguousarray((self._X.T @ u).T if 1 < u.shape[1] < 32 else u.T @ self._X)
+        skinny = 1 < u.shape[1] < 32 and self.shape[1] < 30_000  # BLAS is then faster this way round, copy included
+        result = np.ascontiguousarray(matrix_times(self._X.T, u).T if skinny else u.T @ self._X)
         if self._mean is not None:
             for row, total in zip(result, u.sum(axis=0), strict=True):
                 row -= total * self._mean

@@ -81,7 +81,10 @@ class Spectrum:
         squares = self.left**2 if self.right is None else np.square(product := self.left @ self.right, out=product)
         if self.is_complete:
             return squares, np.zeros(len(self.b)), self.unexplained
-        slack, residual = 1 - squares.sum(axis=1) - np.square(self.free).sum(axis=1), self.unexplained.copy()
+        slack, residual = (
+            1 - squares @ np.ones(squares.shape[1]) - np.square(self.free).sum(axis=1),
+            self.unexplained.copy(),
+        )
         if len(high := np.flatnonzero(slack < _HIGH_LEVERAGE)):
             units = np.zeros((len(slack), len(high)))
             units[high, np.arange(len(high))] = 1.0
@@ -98,7 +101,8 @@ class Spectrum:
         factors = np.where(slack > 0, lambdas[:, None], 1.0)
         above = factors[..., None] * self._combined(inverses) + residual
         below = factors * (squares @ inverses).T + slack
-        below[:, (slack == 0) & (squares.sum(axis=1) < ROUND_OFF**1.5)] = np.nan
+        exact = np.flatnonzero(slack == 0)
+        below[:, exact[squares[exact].sum(axis=1) < ROUND_OFF**1.5]] = np.nan
         return above / below[..., None]
 
 

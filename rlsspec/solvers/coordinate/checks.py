@@ -81,7 +81,7 @@ def by_stationarity(
         residuals.append(float(residual.max()))
     final = [k for k, check in enumerate(checks) if check.passed or seconds_left() <= 0 or (last_chance and not k)]
     if final:
-        marked = [replace(candidates[k], converged=checks[k].passed) for k in final]
+        marked = [replace(candidates[k], converged=checks[k].passed, final=True) for k in final]
         referee.submit_all([batch[k] for k in final], marked, [problems[k] for k in final])
     for k in final:
         if (answer := referee.answers[batch[k]]) is not None:

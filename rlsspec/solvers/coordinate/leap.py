@@ -59,7 +59,7 @@ def _newton_point(
     if rough.prox:
         slope = (-slopes[free] - box[1] * here) * (box[4] > 0)
         bend = scalar_bend(problem, here, slope, smooth.lengths[free] + box[1], box[4])
-        if bend.min() < 0 and not _is_positive(hessian + np.diag(box[1] + bend)):
+        if bend.min() < 0 and (problem.convex or not _is_positive(hessian + np.diag(box[1] + bend))):
             bend = np.maximum(bend, 0.0)  # the tangent lies above a concave penalty
         gradient += slope
         hessian.flat[:: len(free) + 1] += bend

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import Array, Indices
+from rlsspec.linalg.arrays import Array, Indices, matrix_times
 from rlsspec.linalg.design import Design, cross_product
 
 _FLOPS_A_STEP = 1e10  # between looks at the clock
@@ -48,12 +48,12 @@ class StoredColumns:
         self.shift, self.norms = np.append(self.shift, shift), np.append(self.norms, self._design.norms[new])
 
     def apply(self, w: Array) -> Array:
-        return self.matrix @ w.T - w @ self.shift if self.is_sparse else (w @ self._transpose).T
+        return self.matrix @ w.T - w @ self.shift if self.is_sparse else matrix_times(self.matrix, w.T)
 
     def adjoint(self, u: Array) -> Array:
         if self.is_sparse:
             return np.ascontiguousarray((self._transpose @ u).T) - np.outer(u.sum(axis=0), self.shift)
-        return u.T @ self.matrix
+        return np.ascontiguousarray(matrix_times(self._transpose, u).T)
 
     def gram(self, weights: Array, picked: Indices | slice, others: Indices | slice | None = None) -> Array:
         """Aᵀ·diag(weights)·B, for A the picked columns and B the others, or A again."""

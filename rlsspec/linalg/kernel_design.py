@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, matrix_times, nonzero_rows
+from rlsspec.linalg.arrays import EPS, AnyMatrix, Array, Indices, matrix_times, nonzero_rows, norm
 from rlsspec.linalg.design import Design
 from rlsspec.linalg.kernel_function import KernelFunction
 
@@ -35,6 +35,8 @@ class KernelDesign(Design):
         self._stored = matrix
         self._products: dict[bytes, Array] = {}
         self._room = _REMEMBERED_ENTRIES // self.size
+        self._latest: tuple[Array, Array] | None = None  # a w and its product
+        self.stores_rows = True  # a solver that keeps its own, and asks for few products, turns this off
 
     @cached_property
     def diagonal(self) -> Array:
@@ -86,7 +88,8 @@ class KernelDesign(Design):
         used = nonzero_rows(w)
         if self.is_stored and len(used) * 8 < self.size:
             return self.matrix[used].T @ w[used]
-        if not self.is_stored and len(used) * (2 if self._stored is None else 8) <= self.size:
+        few = len(used) * (2 if self._stored is None else 8) <= self.size
+        if not self.is_stored and (few or not self.stores_rows):
             return self.kernel.times(self.points, self.centres[used], w[used])
         stored = self._leading_rows()
         if self.is_stored:
@@ -103,12 +106,21 @@ class KernelDesign(Design):
         known = self._products
         if new := [index for index, key in enumerate(keys) if key not in known]:
             known.update(zip((keys[index] for index in new), self.multiply(w[:, new]).T, strict=True))
-        return np.column_stack([known[key] for key in keys])
+        self._latest = w.copy(), np.column_stack([known[key] for key in keys])
+        return self._latest[1].copy()
 
     def squared_norm(self, w: Array) -> float:
         """Σ wᵀKw over the columns."""
         if self._through_points:
             return float(np.square(self.points.T @ w).sum())
+        if self._latest is not None and self._latest[0].shape == w.shape and (length := norm(self._latest[0])):
+            # At the optimum the dual is a multiple of the coefficients, but for a rest that the trace bounds.
+            near, image = self._latest
+            multiple = float(np.vdot(near, w)) / length**2
+            rest = w - multiple * near
+            square = multiple * float(np.vdot(w + rest, image))
+            if norm(rest) ** 2 * self.diagonal.sum() <= EPS * square:
+                return square
         return max(float(np.vdot(w, self.apply(w))), 0.0) if w.any() else 0.0
 
     def adjoint(self, u: Array) -> Array:

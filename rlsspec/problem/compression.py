@@ -10,6 +10,7 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 # Within this condition number the Gram matrix gives the loss at every w to about 1e-10, relative.
 _LARGEST_CONDITION = 3e5
+_LEAST_WORK = 200_000  # entries times problems
 
 
 def _pivoted_factor(gram: Array) -> Array:
@@ -47,7 +48,7 @@ def worth_compressing(problem: Problem, rows: int, count: int) -> bool:
     columns = problem.design.shape[1]
     if not isinstance(problem.loss, Quadratic) or any(block.on_predictions for block in problem.blocks):
         return False
-    if problem.design.is_identity or rows < 1.5 * (columns + problem.targets) or rows * columns * count < 200_000:
+    if problem.design.is_identity or rows < 1.5 * (columns + problem.targets) or rows * columns * count < _LEAST_WORK:
         return False
     if problem.design.is_sparse:
         return columns <= 300
@@ -57,8 +58,11 @@ def worth_compressing(problem: Problem, rows: int, count: int) -> bool:
 
 def compressed(family: Family) -> Family:
     """An equivalent family on about p rows, where that saves time and costs no accuracy; else the same family."""
-    problem, loss = family[0], family.fixed.loss
-    if not isinstance(loss, Quadratic) or not worth_compressing(problem, problem.design.shape[0], len(family)):
+    loss, (rows, columns) = family.fixed.loss, family.fixed.design.shape
+    if not isinstance(loss, Quadratic) or rows * columns * len(family) < _LEAST_WORK:
+        return family
+    problem = family[0]
+    if not worth_compressing(problem, rows, len(family)):
         return family
     # X and y are both centred already, so the intercept is 0 and drops out.
     weighted = loss.weights * loss.center

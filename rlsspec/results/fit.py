@@ -132,7 +132,7 @@ def certificate_of(outcome: Outcome) -> Certificate:
 
 def fit_of(binding: Binding, outcome: Outcome, strength: float | None) -> Fit:
     answer, targets = outcome.answer, binding.targets
-    coef, intercept = binding.units.to_data(answer.coef, answer.intercept)
+    coef, intercept = binding.units.to_data(answer.shared_coef, answer.intercept)
     return Fit(
         binding.spec,
         coef[:, 0] if targets.flat else coef,

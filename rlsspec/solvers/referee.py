@@ -43,8 +43,13 @@ class Answer:
 
     @property
     def coef(self) -> Array:
+        return self.values.copy() if isinstance(self.rows, slice) else self.shared_coef
+
+    @property
+    def shared_coef(self) -> Array:
+        """The same, for a caller that will not change it."""
         if isinstance(self.rows, slice):
-            return self.values.copy()
+            return self.values
         coef = np.zeros(self.shape)
         coef[self.rows] = self.values
         return coef

@@ -29,7 +29,7 @@ def _dot(a: Array, b: Array) -> float:
 
 
 @inner_kernel
-def _solve_transposed(factor: Array, count: int, panel: Array) -> None:
+def solve_transposed(factor: Array, count: int, panel: Array) -> None:
     """For each row of the panel. The factor is read once, four rows at a time, since memory is what limits this."""
     for first in range(0, count, 4):
         stop = min(first + 4, count)
@@ -82,7 +82,7 @@ def _append(hessian: Array, l2: Array, factor: Array, active: Array, count: int,
     for k in range(len(new)):
         for i in range(old):
             panel[k, i] = hessian[new[k], active[i]]
-    _solve_transposed(factor, old, panel)
+    solve_transposed(factor, old, panel)
     for k in range(len(new)):
         j, column = new[k], panel[count - old]
         for i in range(old):
@@ -129,7 +129,7 @@ def _newton(factor: Array, active: Array, count: int, side: Array, box: Array, w
     for i in range(count):
         j = active[i]
         half[i] = -(g[j] + l2[j] * w[j] + l1[j] * side[j])
-    _solve_transposed(factor, count, panel)
+    solve_transposed(factor, count, panel)
     while count:
         for i in range(count):
             step[i] = half[i]

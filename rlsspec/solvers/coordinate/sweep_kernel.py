@@ -71,8 +71,8 @@ def _correlate(values: Array, rows: Array, start: int, stop: int, residual: Arra
             i += np.uintp(2)
         total += other + (values[i] * residual[t, rows[i]] if i < last else 0.0)
     else:
-        for i in range(np.uintp(stop - start)):
-            total += values[first + i] * residual[t, i]
+        for n in range(np.uintp(stop - start)):
+            total += values[first + n] * residual[t, n]
     return total
 
 

@@ -58,7 +58,7 @@ class WorkingSetMethod:
         if self._design.is_sparse:
             return 300
         if problem.box.has_l2 and len(self.referee.family) > 1:
-            return 1200
+            return 1200 if self._design.shape[0] > self._design.shape[1] else 500  # each lambda needs a new factor
         return 5000 if isinstance(problem.loss, Quadratic) else min(2500, int((3e7 / problem.targets) ** 0.5))
 
     def _admit(self, problem: Problem, new: Indices) -> None:

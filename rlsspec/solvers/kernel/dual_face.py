@@ -3,7 +3,7 @@
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import EPS, Array, Indices
+from rlsspec.linalg.arrays import EPS, Indices
 from rlsspec.solvers.kernel.dual_point import DualPoint
 
 MOST_FREE = 8000
@@ -36,27 +36,28 @@ class _Face:
             rows, self.members = np.append(self.members, rows), self.members[:0]
 
     def _extended(self, rows: Indices) -> bool:
-        from scipy.linalg import lapack, solve_triangular
+        # Nothing here calls SciPy: its BLAS has a second pool of threads, which fights NumPy's for the cores.
+        from rlsspec.solvers.coordinate.support_kernel import solve_transposed
 
         old, new, corner = len(self.members), len(self.members) + len(rows), self._dual.rows.block(rows)
         sizes = np.maximum(corner.diagonal(), 1e-8 * self._dual.largest or 1.0)
         corner.flat[:: len(rows) + 1] += self._damping * new**0.5 * sizes
-        side: Array = np.zeros((len(rows), len(self.factor)))
         if old:
-            # Solving with the spare rows too saves a copy of the factor, and they do not reach the leading ones.
-            side[:, :old] = self._dual.rows.across(rows, self.members)
-            side = solve_triangular(self.factor.T, side.T, lower=True, overwrite_b=True, check_finite=False).T
-            corner -= side[:, :old] @ side[:, :old].T
-        lower, failed = lapack.dpotrf(corner.T, lower=True, overwrite_a=True, clean=False)
-        if failed:
+            side = self._dual.rows.across(rows, self.members)
+            for start in range(0, len(rows), _FEWEST_ENTERING):
+                solve_transposed(self.factor, old, side[start : start + _FEWEST_ENTERING])
+            corner -= side @ side.T
+        try:
+            upper = np.linalg.cholesky(corner, upper=True)
+        except np.linalg.LinAlgError:
             return False
         if not old:
-            self.factor = lower.T
+            self.factor = upper
         else:
             if new > len(self.factor):
                 kept, self.factor = self.factor[:old, :old], np.eye(new + _FEWEST_ENTERING)
                 self.factor[:old, :old] = kept
-            self.factor[:old, old:new], self.factor[old:new, old:new] = side[:, :old].T, lower.T
+            self.factor[:old, old:new], self.factor[old:new, old:new] = side.T, upper
         self.members = np.append(self.members, rows)
         return True
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Notation:
         if text.lower() in TRUTH:
             return text.capitalize()
         plain = text.replace(self.decimal, ".")
-        return plain.rstrip("0").rstrip(".") if _PLAIN_DECIMAL.fullmatch(plain) else text
+        return plain.rstrip("0").rstrip(".") if _PLAIN_DECIMAL.fullmatch(plain) else normalize("NFC", text)
 
 
 PLAIN = Notation()

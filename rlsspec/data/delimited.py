@@ -19,6 +19,8 @@ from rlsspec.linalg.arrays import Array, Indices
 
 _HEAD_LINES = 200
 _LEADING_ZERO = re.compile(rb"0(?<![\w.:/+-]0)\d")
+_POINTED_CELL = re.compile(r'(?<![^;\n]) *"?[+-]?(\d*\.\d[\deE+-]*)"? *(?![^;\r\n])')
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average):?", re.I)
 
 
@@ -41,6 +43,8 @@ def read_delimited(
             raise DataError(f"{name} has no header with the column {wanted[0]!r}. Add a row of names above the data.")
         is_header, above = False, layout.start
     body = text[sum(map(len, head[:above])) :]
+    if layout.delimiter == ";" and dialect.decimal is None and dialect.thousands is None:
+        _refuse_grouping_points(body, header, name, above)
     values = _parse(body, layout, notation, name, above)
     rows = RowNames(f"{name} line", above + 1 + _lines_above(body, layout.delimiter, len(values[0])))
 
@@ -64,6 +68,18 @@ def read_delimited(
         shifted = {key: replace(c, rows_above=above - is_header + filled[0]) for key, c in table.columns.items()}
         table = replace(table, columns=shifted)
     return table
+
+
+def _refuse_grouping_points(body: str, header: list[str], name: str, above: int) -> None:
+    """Where cells are parted by semicolons, 1.342 often means 1342. One number such as 0.5 shows that it does not."""
+    first = _POINTED_CELL.search(body)
+    if first and all(_GROUPED.fullmatch(cell[1]) for cell in _POINTED_CELL.finditer(body)):
+        before = body[: first.start()].split("\n")
+        column = f", column {header[before[-1].count(';')]!r}" if before[-1].count(";") < len(header) else ""
+        raise DataError(
+            f'{name} line {above + len(before)}{column}: {first[1]!r} can be read in two ways. Set `decimal: "."` if '
+            f'it is a fraction, or `thousands: "."` if it means {first[1].replace(".", "")}.'
+        )
 
 
 def _is_data(cells: list[str], notation: Notation, place: str) -> bool:

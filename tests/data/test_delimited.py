@@ -40,6 +40,8 @@ def test_the_way_a_table_is_saved_changes_nothing(load, write, text):
     [
         ("a;y\n1,5;1\n2,25;2\n", r"line 2, column 'a'.*decimal", {"decimal": ","}, 1.5),
         ('a,y\n"1,234.5",1\n2,2\n', r"line 2, column 'a'.*thousands", {"thousands": ","}, 1234.5),
+        ("a;y\n1.234;1\n2;2\n", r"line 2, column 'a'.*two ways", {"thousands": "."}, 1234),
+        ("a;y\n1.234;1\n2;2\n", r"line 2, column 'a'.*two ways", {"decimal": "."}, 1.234),
         ("a;y\n1.234,5;1\n2;2\n", r"decimal.*thousands", {"decimal": ",", "thousands": "."}, 1234.5),
         ("a,y\ncm,kg\n7,1\n8,2\n", r"line 2, column 'y'.*skip: 1", {"skip": 1}, 7),
         ("Title\n\na,y\n\ncm,\n7,1\n8,2\n", r"line 5, column 'a'.*skip: 4", {"skip": 4}, 7),
@@ -133,3 +135,10 @@ def test_the_diabetes_file_is_scikit_learns(load):
     X, y = pytest.importorskip("sklearn.datasets").load_diabetes(scaled=False, return_X_y=True)
     data = load(path=str(Path(__file__).parents[2] / "specs/data/diabetes.csv"), target="progression")
     assert np.array_equal(data.X, X) and np.array_equal(data.y, y)
+
+
+def test_an_accent_is_the_same_level_however_it_is_encoded(load, write):
+    assert list(load(write("a,y\ncaf\u00e9,1\ncafe\u0301,2\ntea,3\n"), target="y").encoding.names) == [
+        "a=café",
+        "a=tea",
+    ]

@@ -1,6 +1,6 @@
 """Making the duals orthogonal to the directions that no absorber sees.
 
-Nothing here needs to be right for the bound to be valid: `DualRepair` rechecks the result.
+No balancing needs to be right for the bound to be valid: `DualRepair` rechecks the result.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlsspec.clock import seconds_left
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, norm
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, norm, reciprocal
 from rlsspec.linalg.design import Design
 from rlsspec.linalg.subspace import ScaledSvd, least_norm_solution, trusted_cholesky
 from rlsspec.problem.problem import Problem
@@ -100,15 +100,29 @@ def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Arr
     return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=steps)[0][:, None]
 
 
+def _block(design: Design, columns: Indices, centred: bool) -> Array:
+    block = design.columns(columns)
+    if centred:  # once more, to rid it of the means' own round-off
+        block -= block.mean(axis=0)
+    return block
+
+
+def beyond_dependence(design: Design, residual: Array, centred: bool) -> Array:
+    """One target's residual, less its part along the directions in which its columns differ only by rounding."""
+    columns, rest = np.flatnonzero(residual * design.norms), residual.copy()
+    if len(columns) > 1 and _fits_dense(design.shape[0], len(columns), design.is_sparse):
+        svd = ScaledSvd(_block(design, columns, centred), design.blur[columns])
+        rest[columns] = svd.norms * (svd.right @ (svd.right.T @ (residual[columns] * reciprocal(svd.norms))))
+    return rest
+
+
 def rank_is_clear(design: Design, columns: Indices, centred: bool) -> bool:
     """False when these columns run so smoothly into dependence that round-off hides what they span."""
     if len(columns) < 2 or design.is_identity or not _fits_dense(design.shape[0], len(columns), design.is_sparse):
         return True
     key = ("rank is clear", columns.tobytes())
     if key not in design.memo:
-        block = design.columns(columns)
-        if centred:  # once more, to rid it of the means' own round-off
-            block -= block.mean(axis=0)
+        block = _block(design, columns, centred)
         gram = block.T @ block if len(block) > len(columns) else None
         well_conditioned = gram is not None and trusted_cholesky(gram, 1e12) is not None
         design.memo[key] = well_conditioned or not ScaledSvd(block, design.blur[columns]).ambiguous

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, rank_is_clear
+from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, beyond_dependence, rank_is_clear
 from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
@@ -244,11 +244,18 @@ class DualRepair:
                 return False
         if left is None or not left.any():
             return True
-        scale = (problem.design.norms * (1 + problem.design.blur / ROUND_OFF))[:, None] * on_rows
+        scale = problem.design.norms[:, None] * on_rows
         for term, u in zip(self._terms, duals, strict=True):
             if not term.on_predictions:
                 scale = scale + (np.abs(u) if term.operator is None else term.operator.adjoint_magnitude(u))
-        return bool((np.abs(left) <= ROUND_OFF * scale).all())
+        allowed = ROUND_OFF * scale
+        if (np.abs(left) <= allowed).all():
+            return True
+        if not (np.abs(left) <= allowed + 4 * (problem.design.norms * problem.design.blur)[:, None] * on_rows).all():
+            return False
+        # Blur excuses a dependence that rounding has spoilt, and not a small difference that is real.
+        rest = np.column_stack([beyond_dependence(problem.design, part, problem.intercept) for part in left.T])
+        return bool((np.abs(rest) <= allowed).all())
 
     def _limit(self, duals: list[Array]) -> float:
         return min(term.function.dual_limit(u) for term, u in zip(self._terms, duals, strict=True))

@@ -58,7 +58,7 @@ class MatrixDesign(Design):
 
     @property
     def blur(self) -> Array:
-        return np.minimum(2 * EPS * np.abs(self._given_mean) * reciprocal(self._spread), _MOST_BLUR)
+        return np.minimum(EPS / 2 * np.abs(self._given_mean) * reciprocal(self._spread), _MOST_BLUR)
 
     @cached_property
     def _kept_far_columns(self) -> list[tuple[Indices, Array | None]]:

@@ -1,10 +1,13 @@
 """Solving a bound spec at some strengths of its varied term."""
 
+import math
 import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import limited_to
 from rlsspec.errors import FitWarning, SolverError
 from rlsspec.fitting.existence import check_minimiser_exists
@@ -37,9 +40,17 @@ def _solve_checked(family: Family, settings: Settings) -> list[Outcome]:
     return outcomes
 
 
+def _for_the_spec(binding: Binding, outcome: Outcome) -> Outcome:
+    if (reason := binding.unresolved) is None:
+        return outcome
+    verdict = replace(outcome.answer.verdict, bound=Bound(-math.inf, "none", reason))
+    status = "converged" if outcome.status == "optimal" else outcome.status
+    return replace(outcome, answer=replace(outcome.answer, verdict=verdict), status=status)
+
+
 def solve_at(binding: Binding, strength: float | None, settings: Settings) -> Outcome:
     family = Family(binding.fixed) if strength is None or binding.vanishes(strength) else binding.family([strength])
-    return _solve_checked(family, settings)[0]
+    return _for_the_spec(binding, _solve_checked(family, settings)[0])
 
 
 def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings) -> list[Outcome]:
@@ -53,7 +64,7 @@ def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings
             outcomes.update(zip(present, _solve_checked(binding.family(present), settings), strict=True))
         if len(outcomes) < len(set(strengths)):
             outcomes[0.0] = solve_at(binding, 0.0, settings)
-    return [outcomes[strength] for strength in strengths]
+    return [_for_the_spec(binding, outcomes[strength]) for strength in strengths]
 
 
 def outside_the_package() -> int:

@@ -47,6 +47,11 @@ class Binding:
             return self.fixed
         return self.fixed.plus(at_strength(self.varying, strength))
 
+    @property
+    def unresolved(self) -> str | None:
+        """Why a bound on these problems is none on the spec's optimum, if that is so."""
+        return None if self.columns.space is None else self.columns.space.unresolved
+
     def vanishes(self, strength: float) -> bool:
         return strength == 0 and isinstance(self.varied, Penalty)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlsspec.errors import DataError, SpecError
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, nonzero_rows
+from rlsspec.linalg.arrays import EPS, AnyMatrix, Array, Indices, nonzero_rows
 from rlsspec.linalg.kernel_function import KernelFunction
 from rlsspec.problem.inputs import InputScaling
 
@@ -92,7 +92,8 @@ class Basis:
         return coef
 
     def to_working(self, coef: Array) -> Array:
-        if len(outside := np.setdiff1d(nonzero_rows(coef), self.rows)):
+        round_off = 64 * EPS * np.abs(coef).max(axis=0)
+        if len(outside := np.setdiff1d(nonzero_rows(coef * (np.abs(coef) > round_off)), self.rows)):
             raise DataError(
                 f"row {outside[0]} has a coefficient, but is not in this model: its weight is 0, or `rank` leaves it "
                 "out. Set that coefficient to 0, or change the spec."

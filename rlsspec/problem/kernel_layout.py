@@ -2,7 +2,7 @@
 
 - With a ridge, and otherwise only terms on f, the design is a `KernelDesign`.
 - With `rank` or `gradient_norm`, the solvers work in an orthonormal basis of functions, where the ridge is plain.
-- With terms on w itself, or no ridge, the columns of K are an ordinary design.
+- With terms on w itself, or neither a ridge nor `gradient_norm`, the columns of K are an ordinary design.
 """
 
 from dataclasses import replace
@@ -92,9 +92,10 @@ def kernel_layout(spec: Spec, model: Kernel, given: Dataset, data: Dataset, feat
     varied = spec.auto_term or next(iter(spec.penalty), None)
     present = [t for t in terms if t is varied or t.strength != 0 or not isinstance(t, Penalty)]
     has_ridge = any(isinstance(t, Ridge) and t.lam != 0 and np.any(t.factors) for t in terms)
-    on_function = has_ridge and all(map(acts_on_function, present))
+    has_slopes, only_on_f = any(isinstance(t, GradientNorm) for t in present), all(map(acts_on_function, present))
+    on_function = only_on_f and (has_ridge or has_slopes)
     rank = model.rank if model.rank is not None and model.rank < size else None
-    exact = on_function and rank is None and not any(isinstance(term, GradientNorm) for term in present)
+    exact = on_function and rank is None and not has_slopes
     if exact and size > _MOST_ROWS:
         raise _too_large(size, size, f"even in blocks, the limit is {_MOST_ROWS:,} rows")
     if not exact and rank is None and size > _MOST_CENTRES:
@@ -117,6 +118,8 @@ def kernel_layout(spec: Spec, model: Kernel, given: Dataset, data: Dataset, feat
         return Layout(design, features, RowLabels(total), space=ExactSpace(data, design), basis=basis, details=details)
 
     space = CentreSpace(data, design, chosen, orthonormal=on_function)
+    if only_on_f and not has_ridge and any(t.uses_unlabelled_rows for t in spec.penalty) and space.is_ill_conditioned():
+        space.unresolved = "with no ridge, the optimum depends on directions of K that are lost in round-off"
     if on_function:
         basis = Basis(positions, total, space.lift, space.factor)
     if rank is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import SpecError
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_chunks, dense
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_chunks, dense, norm
 from rlsspec.linalg.definite import checked_kernel, orthonormal_basis
 from rlsspec.linalg.graph_root import GraphOnKernel, GraphRoot
 from rlsspec.linalg.kernel_design import KernelDesign
@@ -20,6 +20,8 @@ from rlsspec.terms.space import sum_of_squares
 
 # Along a smaller eigenvalue w would be so large that the objective at `coef` missed the reported one by over 1e-8.
 _RESOLVED = 1e-14
+_RESOLVED_UNDAMPED = 1e-9  # the same, with no ridge to keep w small
+_LOST_SLOPE = 1e-11  # the share of a matrix of slopes that round-off may put outside the directions kept
 
 
 class ExactSpace(RowSpace):
@@ -67,6 +69,16 @@ class CentreSpace(ExactSpace):
     def lift(self) -> Array:
         return self._decomposed()[1]
 
+    def is_ill_conditioned(self) -> bool:
+        """Whether K has tiny eigenvalues besides the zeros that repeated rows and the kernel's own rank explain."""
+        design = self._design
+        corner = design.block(self._chosen, self._chosen)
+        values = np.linalg.eigvalsh(corner)
+        clear = np.count_nonzero(values >= _RESOLVED_UNDAMPED * values[-1])
+        return bool(
+            clear < min(design.kernel.dimension(design.points.shape[1]), len({row.tobytes() for row in corner}))
+        )
+
     def outputs(self, rows: Indices | None = None) -> Array:
         """The matrix that takes the solvers' coefficients to f on these rows."""
         design, picked = self._design, slice(None) if rows is None else rows
@@ -98,4 +110,9 @@ class CentreSpace(ExactSpace):
         centres = dense(design.centres[self._chosen])
         for rows in column_chunks(np.arange(self.size), len(centres)):
             for slope in design.kernel.slopes(dense(design.points[rows]), centres):
-                yield slope @ self.lift if self._orthonormal else slope
+                kept = slope @ self.lift if self._orthonormal else slope
+                # Repeated rows and a kernel of low rank leave directions out too, but f has no slope along those.
+                is_reduced = kept.shape != slope.shape and not self.unresolved
+                if is_reduced and norm(slope - kept @ self.factor.T) > _LOST_SLOPE * norm(slope):
+                    self.unresolved = "gradient_norm depends on directions of K that are lost in round-off"
+                yield kept

@@ -16,6 +16,7 @@ class Space(ABC):
     """A model on the rows in use, labelled or not. Its blocks act on the solvers' coefficients."""
 
     size: int
+    unresolved: str | None = None  # why a bound for the solvers' problem would be none for the spec's
     labelled: Array | None  # None: every row
     positions: Indices | None  # of the rows among those that were given; None: they are all there
     row_name: Callable[[int], str]

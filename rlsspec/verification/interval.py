@@ -17,6 +17,7 @@ from rlsspec.verification.result import VerdictName
 
 _EPSILON = float(np.finfo(float).eps)
 _EXACT_FIT = 1e-11  # the relative error in the predictions that solving for an exact fit may leave
+_IN_SPAN = 1e-3  # of a kernel model's coefficients: what round-off may put outside an ill-conditioned basis
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def prove(binding: Binding, problem: Problem, answer: Point, feasible: bool, out
             floor = _floor(binding, problem, ours, ceiling)
     slack = _round_off(problem, theirs, objective) if math.isfinite(objective) else 0.0
     # A point far worse than ours adds nothing to the bound, and its round-off could spoil it.
-    if math.isfinite(objective) and objective <= ceiling + abs(ceiling):
+    if math.isfinite(objective) and objective <= ceiling + abs(ceiling) and not binding.unresolved:
         point = Candidate(theirs.coef, theirs.intercept * problem.intercept)
         bounds.append(judge([problem], [point], _EPSILON)[0].bound)
     best = min(ceiling, objective) if feasible else ceiling
@@ -68,6 +69,8 @@ def prove(binding: Binding, problem: Problem, answer: Point, feasible: bool, out
     overshoot = max(bound.value - best, 0.0)
     bound = Bound(float(bound.value - 2 * overshoot), bound.evidence, bound.reason)
     low = objective - ceiling - overshoot - doubt - slack if math.isfinite(ceiling) else -math.inf
+    if binding.unresolved and norm(binding.units.to_data(*theirs)[0] - answer.coef) > _IN_SPAN * norm(answer.coef):
+        low = -math.inf  # `objective` lacks the answer's part in the lost directions, which may be what makes it good
     high = objective - bound.value + slack
     if feasible:
         low, high = max(low, 0.0), max(high, 0.0)

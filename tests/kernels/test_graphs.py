@@ -180,8 +180,45 @@ def test_gradient_norm_on_a_singular_kernel_reports_its_true_objective_and_what_
     assert fit.objective == pytest.approx(float(objective), rel=1e-7)
     assert "of 60 directions" in fit.details["approximation"]
 
+    values, vectors = np.linalg.eigh(K.astype(float))
+    lift = (vectors[:, -17:] / np.sqrt(values[-17:])).astype(np.longdouble)
+    outputs, slopes = K @ lift, gaps * K @ lift
+    system = outputs.T @ outputs + 0.06 * lift.T @ outputs + 0.1 * slopes.T @ slopes
+    w = (lift @ np.linalg.solve(system.astype(float), (outputs.T @ y).astype(float))).astype(float)
+    better = np.mean((K @ w - y) ** 2) + 1e-3 * w @ (K @ w) + 0.1 * np.mean((gaps * K @ w) ** 2)
+    assert better < fit.objective * (1 - 1e-6)
+    for each in (fit, rs.fit_path(fit.spec.updated({"penalty.0.lambda": "auto"}), x, y, lambdas=[1e-3])[0]):
+        assert (each.status, each.certificate.lower_bound) == ("converged", -np.inf)
+        assert "round-off" in each.certificate.reason
+    assert {rs.verify(fit.spec, x, y, coef).verdict for coef in (fit.coef, w)} == {"unknown"}
+    assert rs.verify(fit.spec, x, y, 0 * w, diagnose=False).verdict == "suboptimal"
+    assert rs.fit(fit.spec.updated({"model.rank": 10}), x, y).status == "optimal"
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "polynomial", "linear"])
+def test_gradient_norm_keeps_its_bound_on_repeated_rows_and_constant_columns(kernel):
+    x, y = sample(20)
+    x = np.column_stack([np.vstack([x[:10], x[:10]]), np.ones(20)])
+    assert (
+        rs.fit(rs.Spec("squared", [rs.Ridge(1e-3), rs.GradientNorm(0.1)], model=rs.Kernel(kernel)), x, y).status
+        == "optimal"
+    )
+
 
 def test_a_faint_ridge_beside_a_strong_graph_is_still_certified():
     rows, y = sample(200, 2)
     fit = rs.fit(rs.Spec("squared", [rs.Ridge(3e-8), rs.Laplacian(1e4)], model="kernel"), rows, unlabelled(y, 20))
     assert (fit.status, fit.solver) == ("optimal", "closed_form")
+
+
+@pytest.mark.parametrize("term", [rs.Laplacian(1.0), rs.GradientNorm(0.1)])
+def test_with_no_ridge_only_a_well_conditioned_kernel_has_a_bound(term):
+    x, y = sample(60, 1)
+    fit = rs.fit(rs.Spec("squared", term, model=KERNEL), x, y)
+    assert (fit.status, fit.certificate.lower_bound) == ("converged", -np.inf)
+    gaps = x.astype(np.longdouble) - x.T
+    f, slopes = np.exp(-0.5 * gaps**2) @ fit.coef, gaps * np.exp(-0.5 * gaps**2) @ fit.coef
+    penalty = f @ laplacian(graph(x)) @ f if isinstance(term, rs.Laplacian) else 0.1 * np.mean(slopes**2)
+    assert fit.objective == pytest.approx(float(np.mean((f + fit.intercept - y) ** 2) + penalty), rel=1e-3)
+    x, y = sample(30)
+    assert rs.fit(fit.spec, np.vstack([x[:15], x[:15]]), y).status == "optimal"

@@ -151,3 +151,10 @@ def test_huge_coefficients_that_cancel_do_not_hide_a_bad_answer():
     for size in (1e6, 1e8, 1e10):
         null = size * np.outer([1, -1], X[:30, 0]).ravel()
         assert rs.verify(RIDGE, A, y, fit.coef + null, fit.intercept, diagnose=False).verdict != "optimal"
+
+
+def test_only_round_off_may_stand_in_a_row_of_weight_zero():
+    fit = rs.fit(RIDGE, X, Y, sample_weight=WITH_ZEROS)
+    assert rs.verify(RIDGE, X, Y, fit.coef + 1e-16, fit.intercept, sample_weight=WITH_ZEROS).verdict == "optimal"
+    with pytest.raises(rs.DataError, match="row 0 has a coefficient"):
+        rs.verify(RIDGE, X, Y, fit.coef + 1e-3, fit.intercept, sample_weight=WITH_ZEROS)

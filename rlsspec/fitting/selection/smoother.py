@@ -55,6 +55,8 @@ class Smoother:
         spectrum = self.spectrum
         if self.stretch is None or spectrum.right is None or not strength or settings.solver != "auto":
             return None
+        if binding.unresolved:
+            return None
         coef = self.stretch * (spectrum.right @ ((1 - spectrum.shrinkage(np.array([strength]))) * spectrum.coordinates))
         coef[binding.fixed.design.norms == 0] = 0.0
         referee = Referee(binding.family([strength]), settings.tolerance or DEFAULT_TOLERANCE)

@@ -47,6 +47,7 @@ class DualRepair:
         self._problem, self._coef, self._guess = problem, coef, duals
         self._terms, self._points = (*problem.terms, Block(problem.box)), [*points, coef]
         self._reason = "no dual point near this answer could be verified"
+        self._classes_together = False
         self.gradient = self._residual(duals, correlation)
 
     def best_bound(self, enough: float) -> Bound:
@@ -55,6 +56,10 @@ class DualRepair:
             best = max(best, self._dual_value(point, enough))
             if best >= enough:
                 return Bound(best)
+        if best == -math.inf and isinstance(self._problem.loss, Softmax) and not self._classes_together:
+            self._classes_together = True  # one class at a time can spoil the rows' sums for ever
+            if self._problem.blocks:
+                return self.best_bound(enough)
         trivial = self._dual_value(_Point([np.zeros_like(z) for z in self._points], 1.0, False), -math.inf)
         if best > -math.inf:
             return Bound(max(best, trivial))
@@ -213,12 +218,17 @@ class DualRepair:
         problem, loss = self._problem, self._problem.loss
         if isinstance(loss, Softmax) and len(problem.blocks) == (resting >= 0) and not problem.box.has_bounds:
             return [duals[0] + balance_classes(problem, loss, duals[0], directions[0], residual), *duals[1:]]
-        movers = [index for index in range(len(duals)) if index != resting]
+        # A softmax's dual cancels only what sums to 0 over the classes, so the others then take the mean.
+        together = self._classes_together
+        movers = [index for index in range(together, len(duals)) if index != resting]
         terms, moved = [self._terms[index] for index in movers], [u.copy() for u in duals]
         for target, spanning in enumerate(directions):
-            steps = balance(self._problem, terms, [duals[i] for i in movers], target, spanning, residual[:, target])
+            share = residual.mean(axis=1) if together else residual[:, target]
+            steps = balance(problem, terms, [duals[i] for i in movers], target, spanning, share) if movers else []
             for index, step in zip(movers, steps, strict=True):
                 moved[index][:, target] += step
+        if together and isinstance(loss, Softmax):
+            moved[0] += balance_classes(problem, loss, duals[0], directions[0], self._residual(moved))
         return moved
 
     def _with_right_signs(self, duals: list[Array]) -> list[Array]:

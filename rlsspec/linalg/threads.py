@@ -31,7 +31,9 @@ def workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
     if most > 1:
         blas = _blas("scipy.linalg" in sys.modules)
         # Whoever has limited BLAS's threads, such as an outer pool of workers, has limited these too.
-        cores = min((library.num_threads for library in blas.lib_controllers), default=os.cpu_count() or 1)
+        # SCS brings a BLAS built without threads, which says nothing of that.
+        limits = [library["num_threads"] for library in blas.info() if library.get("threading_layer") != "disabled"]
+        cores = min(limits, default=os.cpu_count() or 1)
         if (threads := min(most, cores)) > 1 and _POOL_IN_USE.acquire(blocking=False):
             try:
                 with blas.limit(limits=cores // threads):

@@ -11,6 +11,7 @@ import rlsspec as rs
 from rlsspec.clock import OutOfTime
 from rlsspec.linalg.matrix_design import MatrixDesign
 from rlsspec.linalg.moments import column_moments
+from rlsspec.linalg.threads import _blas, workers
 from rlsspec.solvers.coordinate.solver import CoordinateDescent
 from rlsspec.solvers.coordinate.support import Support
 
@@ -69,10 +70,7 @@ def group_path(loss="half_squared"):
 def two_threads():
     with threadpool_limits(2, "blas"):
         before = {library["filepath"]: library["num_threads"] for library in threadpool_info()}
-        if (
-            not before
-            or min(library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas") < 2
-        ):
+        if 2 not in before.values():
             pytest.skip("BLAS has one thread")
         yield
         assert before.items() <= {library["filepath"]: library["num_threads"] for library in threadpool_info()}.items()
@@ -118,3 +116,10 @@ def test_a_failure_on_either_thread_ends_the_path_cleanly(error, failing, monkey
         with pytest.raises(error):
             group_path()
     assert threading.active_count() <= running
+
+
+def test_a_blas_built_without_threads_does_not_forbid_them(two_threads):
+    pytest.importorskip("scs")
+    _blas.cache_clear()
+    with workers(2) as (_, threads):
+        assert threads == 2

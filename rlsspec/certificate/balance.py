@@ -16,6 +16,7 @@ from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.softmax import Softmax
 
 _ENTRIES_A_SECOND = 1e8
+_FAINT = 1e-6  # a singular value of columns with unit length
 
 
 def _fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
@@ -116,14 +117,21 @@ def beyond_dependence(design: Design, residual: Array, centred: bool) -> Array:
     return rest
 
 
-def rank_is_clear(design: Design, columns: Indices, centred: bool) -> bool:
-    """False when these columns run so smoothly into dependence that round-off hides what they span."""
+def faint_directions(design: Design, columns: Indices, centred: bool) -> Array | None:
+    """Unit predictions that these columns make only by nearly cancelling, as rows.
+
+    None when the columns run so smoothly into dependence that round-off hides what they span.
+    """
+    nothing = np.empty((0, design.shape[0]))
     if len(columns) < 2 or design.is_identity or not _fits_dense(design.shape[0], len(columns), design.is_sparse):
-        return True
-    key = ("rank is clear", columns.tobytes())
+        return nothing
+    key = ("faint directions", columns.tobytes())
     if key not in design.memo:
         block = _block(design, columns, centred)
-        gram = block.T @ block if len(block) > len(columns) else None
-        well_conditioned = gram is not None and trusted_cholesky(gram, 1e12) is not None
-        design.memo[key] = well_conditioned or not ScaledSvd(block, design.blur[columns]).ambiguous
-    return bool(design.memo[key])
+        faint: Array | None = nothing
+        if len(block) <= len(columns) or trusted_cholesky(block.T @ block, _FAINT**-2) is None:
+            svd = ScaledSvd(block, design.blur[columns])
+            faint = None if svd.ambiguous else svd.left[:, svd.values < _FAINT].T
+        design.memo[key] = faint
+    result: Array | None = design.memo[key]
+    return result

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, beyond_dependence, rank_is_clear
+from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, beyond_dependence, faint_directions
 from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import seconds_left
-from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
+from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, norm
 from rlsspec.linalg.operator import Selection
 from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Problem
@@ -22,6 +22,7 @@ from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.softmax import Softmax
 
 _ROUNDS = 12
+_MOST_OVERLAP = 3e-5  # the objective could fall by about its square
 _FEW_COLUMNS = 200
 _GRACE = 0.3  # seconds
 _UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double precision; add a small ridge or drop some"
@@ -170,7 +171,7 @@ class DualRepair:
         for _ in range(_ROUNDS):
             absorbed, left = self._absorb(duals, residual, covered)
             if self._is_round_off(absorbed, left):
-                if left is not None and not problem.blocks and not self._uncovered_rank_is_clear(covered):
+                if left is not None and not self._heeds_faint_directions(covered, absorbed[0]):
                     self._reason = _UNCLEAR_RANK
                     return
                 if (limit := self._limit(absorbed)) > 0:
@@ -236,10 +237,16 @@ class DualRepair:
         pairs = zip(self._terms, duals, strict=False)
         return [u if term.function.dual_limit(u) > 0 else term.function.clip_dual(u) for term, u in pairs]
 
-    def _uncovered_rank_is_clear(self, covered: Array) -> bool:
+    def _heeds_faint_directions(self, covered: Array, u: Array) -> bool:
+        """Whether the loss's dual is orthogonal to what free columns make by cancelling, which Xᵀu barely shows."""
+        if not all(block.picks_rows and block.function.absorbs for block in self._problem.blocks):
+            return True  # other terms see those columns too
         uncovered = ~np.broadcast_to(covered, self._coef.shape)
-        design, centred = self._problem.design, self._problem.intercept
-        return all(rank_is_clear(design, np.flatnonzero(column), centred) for column in uncovered.T)
+        for column, dual in zip(uncovered.T, u.T, strict=True):
+            faint = faint_directions(self._problem.design, np.flatnonzero(column), self._problem.intercept)
+            if faint is None or norm(faint @ dual) > _MOST_OVERLAP * norm(dual):
+                return False
+        return True
 
     def _is_round_off(self, duals: list[Array], left: Array | None) -> bool:
         """Whether Σ Aᵀu = 0 holds exactly for matrices whose columns differ from ours by ROUND_OFF, or their blur."""

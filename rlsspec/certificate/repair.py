@@ -1,8 +1,9 @@
 """From any guess at the duals to a valid lower bound.
 
 For P(x) = Σ f_k(A_k x), the number D(u) = −Σ f_k*(u_k) is a lower bound if every u_k lies in the domain of f_k*
-and Σ A_kᵀu_k = 0. The bound's validity rests on two checks alone, both made last: `_is_round_off` on that sum, and
-`_limit`, which scales the duals into their domains. Everything else only makes the bound tight.
+and Σ A_kᵀu_k = 0. The bound's validity rests on the checks made last: `_is_round_off` and
+`_heeds_faint_directions` on that sum, and `_limit`, which scales the duals into their domains. Everything else only
+makes the bound tight.
 """
 
 import math
@@ -67,10 +68,6 @@ class DualRepair:
         return Bound(trivial, "checked" if trivial > -math.inf else "none", self._reason)
 
     def _repairs(self) -> Iterator[_Point]:
-        if not self._problem.blocks and not self._problem.design.is_identity and self._problem.box.absorbs:
-            duals = [*self._guess, -self.gradient]  # the lasso family, which needs no search
-            if self._is_round_off(duals, None) and (limit := self._limit(duals)) > 0:
-                yield _Point(duals, limit, False)
         solvable = [
             index
             for index, term in enumerate(self._problem.terms)

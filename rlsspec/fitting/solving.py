@@ -61,10 +61,11 @@ def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings
     outcomes: dict[float, Outcome] = {}
     with limited_to(settings.time_limit):
         if present:
-            outcomes.update(zip(present, _solve_checked(binding.family(present), settings), strict=True))
+            for strength, outcome in zip(present, _solve_checked(binding.family(present), settings), strict=True):
+                outcomes[strength] = _for_the_spec(binding, outcome)
         if len(outcomes) < len(set(strengths)):
             outcomes[0.0] = solve_at(binding, 0.0, settings)
-    return [_for_the_spec(binding, outcomes[strength]) for strength in strengths]
+    return [outcomes[strength] for strength in strengths]
 
 
 def outside_the_package() -> int:

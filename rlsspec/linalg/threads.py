@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import copy_context
 from functools import cache
 from threading import Event, Lock
@@ -55,16 +55,22 @@ def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list
         return [task() for task in tasks] if futures is None else [future.result() for future in futures]
 
 
-def run_until_one_fails(pool: ThreadPoolExecutor, tasks: Sequence[Callable[[], None]]) -> None:
-    """For long tasks. The first runs here, where Ctrl-C arrives; the others then end when they next report progress."""
-    abandoned = Event()
+def until_set(abandoned: Event) -> AbstractContextManager[None]:
+    """Work inside this ends, as if out of time, when it next reports progress after the event is set."""
 
     def stop_if_abandoned(*_: Any) -> None:
         if abandoned.is_set():
             raise OutOfTime
 
+    return listening(stop_if_abandoned)
+
+
+def run_until_one_fails(pool: ThreadPoolExecutor, tasks: Sequence[Callable[[], None]]) -> None:
+    """For long tasks. The first runs here, where Ctrl-C arrives; the others then end when they next report progress."""
+    abandoned = Event()
+
     def watched(task: Callable[[], None]) -> None:
-        with listening(stop_if_abandoned):
+        with until_set(abandoned):
             task()
 
     futures = [pool.submit(copy_context().run, watched, task) for task in tasks[1:]]

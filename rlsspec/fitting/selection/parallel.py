@@ -6,14 +6,14 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from threading import Event
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rlsspec.clock import OutOfTime, limited_to, seconds_left
 from rlsspec.errors import Error
 from rlsspec.linalg.arrays import Array
-from rlsspec.linalg.threads import workers
+from rlsspec.linalg.threads import until_set, workers
 from rlsspec.problem.binding import Binding
-from rlsspec.progress import listening, report_progress
+from rlsspec.progress import report_progress
 from rlsspec.solvers.choice import solvers_for
 from rlsspec.solvers.driver import Settings
 from rlsspec.solvers.solver import Solver
@@ -54,14 +54,10 @@ def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[
     results: dict[int, Result] = {}
     cut_short: dict[int, float] = {}  # with the seconds that each had
 
-    def stop_if_abandoned(*_: Any) -> None:
-        if abandoned.is_set():
-            raise OutOfTime
-
     def run(index: int, rounds_left: int) -> None:
         seconds = seconds_left() * min(1.0, _SLACK / rounds_left)
         try:
-            with listening(stop_if_abandoned), limited_to(seconds):
+            with until_set(abandoned), limited_to(seconds):
                 with suppress(OutOfTime):
                     results[index] = tasks[index]()
                 if seconds_left() <= 0:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from rlsspec.clock import OutOfTime, limited_to
 from rlsspec.errors import SolverError, SpecError
 from rlsspec.fitting.arguments import SpecLike, as_lambdas, bound, settings_for
@@ -13,6 +11,7 @@ from rlsspec.linalg.arrays import Array
 from rlsspec.problem.binding import Binding
 from rlsspec.results.fit import Fit, fit_of
 from rlsspec.results.path import Path
+from rlsspec.solvers.choice import named
 from rlsspec.solvers.driver import Settings
 
 
@@ -84,10 +83,8 @@ def fit_path(
     return Path(binding, grid, outcomes)
 
 
-def _grid_for(binding: Binding, solver: str) -> Array:
-    if solver == "lars":
-        from rlsspec.solvers.classical.lars import lars_knots
-
-        if (knots := lars_knots(binding.family([1.0]))) is not None and len(knots):
-            return np.append(knots, 0.0)
+def _grid_for(binding: Binding, name: str) -> Array:
+    for solver in named(binding.fixed, name):
+        if (grid := solver.own_grid(binding.family([1.0]))) is not None:
+            return grid
     return default_grid(binding)

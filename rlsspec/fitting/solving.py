@@ -13,7 +13,8 @@ from rlsspec.errors import FitWarning, SolverError
 from rlsspec.fitting.existence import check_minimiser_exists
 from rlsspec.fitting.intercept import central_intercept
 from rlsspec.problem.binding import Binding
-from rlsspec.problem.problem import Family, joins_box
+from rlsspec.problem.problem import Family
+from rlsspec.solvers.choice import named
 from rlsspec.solvers.driver import OUT_OF_TIME, Outcome, Settings, solve
 from rlsspec.terms.functions.quadratic import Quadratic
 
@@ -55,8 +56,9 @@ def solve_at(binding: Binding, strength: float | None, settings: Settings) -> Ou
 
 def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings) -> list[Outcome]:
     """The outcomes in the order given. They are solved from the most regularised down, each starting the next."""
-    # At lambda 0 the term is gone and another solver may suit, but `lars` walks there along its knots.
-    walks = settings.solver == "lars" and any(strengths) and all(map(joins_box, binding.varying))
+    # At lambda 0 the term is gone and another solver may suit, unless the named one walks there.
+    solvers = named(binding.fixed, settings.solver)
+    walks = any(strengths) and any(solver.reaches_zero(binding.family(strengths)) for solver in solvers)
     present = sorted({strength for strength in strengths if walks or not binding.vanishes(strength)}, reverse=True)
     outcomes: dict[float, Outcome] = {}
     with limited_to(settings.time_limit):

@@ -27,8 +27,6 @@ _NEEDS = "a squared loss with l1_ball or l2_ball, or the loss none with a lasso 
 
 
 class _ByMultiplier(Solver):
-    name = "pareto"
-
     def run(self, referee: Referee) -> None:
         for index in referee.pending:
             for iteration, candidate in enumerate(self.candidates(referee.problem(index), referee.tolerance)):

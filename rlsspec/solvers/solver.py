@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from rlsspec.certificate.verdict import DEFAULT_TOLERANCE
-from rlsspec.problem.problem import Problem
+from rlsspec.linalg.arrays import Array
+from rlsspec.problem.problem import Family, Problem
 from rlsspec.solvers.referee import Referee
 
 
 class Solver(ABC):
     """One route to an answer. Several routes may go by one name, each for its own kind of problem."""
 
-    name: ClassVar[str]
+    name: str  # given by its line in `spec/routes.py`
     heuristic: ClassVar[bool] = False  # whether its finished answers claim only to be `local`
     default_tolerance: ClassVar[float] = DEFAULT_TOLERANCE
     takes_compressed: ClassVar[bool] = False  # whether a tall least squares problem may be made square first
@@ -23,6 +24,18 @@ class Solver(ABC):
     def suits(self, problem: Problem) -> bool:
         """Whether `auto` should try it on a problem that it accepts."""
         return True
+
+    def speaks_for(self, problem: Problem) -> bool:
+        """Whether its refusal is worth showing, when a later route of the same name refuses too."""
+        return True
+
+    def own_grid(self, family: Family) -> Array | None:
+        """The strengths that a path takes by default when this solver is named, if it has its own."""
+        return None
+
+    def reaches_zero(self, family: Family) -> bool:
+        """Whether, when it is named, a family may end at strength 0, which is otherwise solved without the term."""
+        return False
 
     @abstractmethod
     def run(self, referee: Referee) -> None:

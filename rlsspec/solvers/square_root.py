@@ -33,8 +33,6 @@ class _Trial(NamedTuple):
 class SquareRoot(Solver):
     """‖r‖ is the least of ‖r‖²/(2·scale) + scale/2, so the answer is the least squares fit whose ‖r‖ is its scale."""
 
-    name = "coordinate_descent"
-
     def refusal(self, problem: Problem) -> str | None:
         if not isinstance(problem.loss, RootOfSquares):
             return f"needs a smooth loss or root_mean_squared; {problem.loss_label} is neither"

@@ -1,22 +1,14 @@
-"""The `solver:` section of a spec, and the solvers' names."""
+"""The `solver:` section of a spec."""
 
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from rlsspec.spec.routes import SOLVER_NAMES
 from rlsspec.terms.faults import hint, shown
 from rlsspec.terms.fields import Count, Positive
 from rlsspec.terms.guards import Checked
 from rlsspec.terms.node import Node
-
-SOLVER_NAMES = (
-    "auto",
-    *("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip"),
-    *("closed_form", "coordinate_descent", "dual_qp", "dual_coordinate_descent"),
-    *("taut_string", "interior_point", "fused_blocks", "dual_gradient", "pareto", "newton"),
-    *("branch_and_bound", "forward", "backward"),
-    *("lars", "ista", "fista", "admm", "split_bregman", "saga", "svrg", "lbfgsb", "subgradient"),
-)
 
 
 def _as_solver_name(name: Any) -> str:

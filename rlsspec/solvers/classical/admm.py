@@ -22,7 +22,6 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 
 class Admm(Iterative):
-    name = "admm"
     relaxation: ClassVar[float] = 1.6
 
     def refusal(self, problem: Problem) -> str | None:

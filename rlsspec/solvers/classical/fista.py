@@ -8,7 +8,6 @@ from rlsspec.solvers.classical.loop import Iterative, Run
 
 
 class Fista(Iterative):
-    name = "fista"
     takes_compressed = True  # the gradient at every point is the same, and so are the iterates
 
     def refusal(self, problem: Problem) -> str | None:

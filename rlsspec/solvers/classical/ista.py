@@ -6,8 +6,6 @@ from rlsspec.solvers.classical.loop import Iterative, Run
 
 
 class Ista(Iterative):
-    name = "ista"
-
     def refusal(self, problem: Problem) -> str | None:
         return why_not_composite(problem)
 

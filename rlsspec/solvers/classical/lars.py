@@ -28,8 +28,6 @@ class Action(NamedTuple):
 class Lars(Solver):
     """An answer's `details` hold the `knots` above its lambda, from lambda_max down, and the `actions` at them."""
 
-    name = "lars"
-
     def refusal(self, problem: Problem) -> str | None:
         if not isinstance(problem.loss, Quadratic):
             return f"needs a squared loss; {problem.loss_label} is not one"
@@ -41,6 +39,13 @@ class Lars(Solver):
 
     def suits(self, problem: Problem) -> bool:
         return False
+
+    def own_grid(self, family: Family) -> Array | None:
+        knots = lars_knots(family)
+        return np.append(knots, 0.0) if knots is not None and len(knots) else None
+
+    def reaches_zero(self, family: Family) -> bool:
+        return all(map(joins_box, family.varying))
 
     def run(self, referee: Referee) -> None:
         family, pending = referee.family, referee.pending

@@ -18,7 +18,6 @@ _NEAR = 1e-6  # the residual below which differences of values are mostly round-
 
 
 class Lbfgsb(Iterative):
-    name = "lbfgsb"
     default_iterations = 10_000
 
     def refusal(self, problem: Problem) -> str | None:

@@ -8,8 +8,6 @@ from rlsspec.solvers.classical.stochastic import Batch, Move, Stochastic, draws
 
 
 class Saga(Stochastic):
-    name = "saga"
-
     def epochs(self, composite: Composite, batches: list[Batch], start: Point, move: Move) -> Iterator[Array]:
         # A row's gradient is its slope times the row, so the table holds only the slopes.
         x, table = start.x, start.slopes[0].copy()

@@ -12,7 +12,6 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 
 class SplitBregman(Admm):
-    name = "split_bregman"
     relaxation = 1.0
 
     def refusal(self, problem: Problem) -> str | None:

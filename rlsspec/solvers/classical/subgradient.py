@@ -25,7 +25,6 @@ def _constraints_of(problem: Problem) -> Problem:
 
 
 class Subgradient(Iterative):
-    name = "subgradient"
     default_iterations = 10_000
 
     def refusal(self, problem: Problem) -> str | None:

@@ -8,8 +8,6 @@ from rlsspec.solvers.classical.stochastic import Batch, Move, Stochastic, draws
 
 
 class Svrg(Stochastic):
-    name = "svrg"
-
     def epochs(self, composite: Composite, batches: list[Batch], start: Point, move: Move) -> Iterator[Array]:
         x = start.x
         for drawn in draws(batches):

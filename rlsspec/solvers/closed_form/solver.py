@@ -34,7 +34,6 @@ def _methods(problem: Problem) -> list[Method]:
 
 
 class ClosedForm(Solver):
-    name = "closed_form"
     takes_compressed = True
 
     def refusal(self, problem: Problem) -> str | None:

@@ -28,7 +28,6 @@ def why_no_cvxpy_form(problem: Problem) -> str | None:
 
 
 class AnyBackEnd(Solver):
-    name = "cvxpy"
     takes_compressed = True
     back_ends: ClassVar[tuple[BackEnd, ...]] = (CLARABEL, ECOS, SCS)
 
@@ -128,11 +127,11 @@ class _OneBackEnd(AnyBackEnd):
 
 
 class Clarabel(_OneBackEnd):
-    name, back_ends = "clarabel", (CLARABEL,)
+    back_ends = (CLARABEL,)
 
 
 class Osqp(_OneBackEnd):
-    name, back_ends = "osqp", (OSQP,)
+    back_ends = (OSQP,)
 
     def refusal(self, problem: Problem) -> str | None:
         for term in problem.terms:
@@ -142,7 +141,7 @@ class Osqp(_OneBackEnd):
 
 
 class Ecos(_OneBackEnd):
-    name, back_ends = "ecos", (ECOS,)
+    back_ends = (ECOS,)
 
     def refusal(self, problem: Problem) -> str | None:
         for term in problem.terms:
@@ -152,4 +151,4 @@ class Ecos(_OneBackEnd):
 
 
 class Scs(_OneBackEnd):
-    name, back_ends = "scs", (SCS,)
+    back_ends = (SCS,)

@@ -25,7 +25,6 @@ _FIRST_STRETCH = 0.9  # of a path, which costs about as much as the rest with it
 class CoordinateDescent(Solver):
     """A smooth loss under penalties that split by coefficient or by disjoint group."""
 
-    name = "coordinate_descent"
     takes_compressed = True
 
     def refusal(self, problem: Problem) -> str | None:

@@ -20,8 +20,6 @@ _ENTRIES_A_BATCH = 8_000_000
 
 
 class KernelClosedForm(Solver):
-    name = "closed_form"
-
     def refusal(self, problem: Problem) -> str | None:
         if not isinstance(problem.loss, Quadratic):
             return f"needs every term to be a sum of squares, unlike {problem.loss_label}"

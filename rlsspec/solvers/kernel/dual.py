@@ -37,8 +37,6 @@ def _started(dual: Dual, earlier: DualPoint | None, growth: float) -> DualPoint:
 class KernelDual(Solver):
     """Working sets find the support vectors, computing only their rows of K. A Cholesky factor then finishes."""
 
-    name = "dual_coordinate_descent"
-
     def refusal(self, problem: Problem) -> str | None:
         if reason := why_no_dual(problem):
             return reason

@@ -46,8 +46,6 @@ class DualProgram:
 
 
 class DualQp(Solver):
-    name = "dual_qp"
-
     def refusal(self, problem: Problem) -> str | None:
         return why_no_dual_qp(problem)
 

@@ -96,7 +96,6 @@ class _Relay(Referee):
 
 
 class KernelFactor(Solver):
-    name = "cvxpy"
     linear: ClassVar[Solver] = conic.AnyBackEnd()
 
     def refusal(self, problem: Problem) -> str | None:
@@ -112,16 +111,16 @@ class KernelFactor(Solver):
 
 
 class Clarabel(KernelFactor):
-    name, linear = "clarabel", conic.Clarabel()
+    linear = conic.Clarabel()
 
 
 class Osqp(KernelFactor):
-    name, linear = "osqp", conic.Osqp()
+    linear = conic.Osqp()
 
 
 class Ecos(KernelFactor):
-    name, linear = "ecos", conic.Ecos()
+    linear = conic.Ecos()
 
 
 class Scs(KernelFactor):
-    name, linear = "scs", conic.Scs()
+    linear = conic.Scs()

@@ -20,8 +20,6 @@ _SEARCH_STEPS = 60
 
 
 class KernelNewton(Solver):
-    name = "newton"
-
     def refusal(self, problem: Problem) -> str | None:
         if not (problem.loss.can("gradient") and problem.loss.can("curvature")):
             return f"needs a loss with a first and a second derivative, unlike {problem.loss_label}"

@@ -29,8 +29,6 @@ class PiecewiseLinear(Solver):
     Under a ridge, a matrix that is large both ways gets sweeps over the dual first.
     """
 
-    name = "dual_coordinate_descent"
-
     def refusal(self, problem: Problem) -> str | None:
         if not isinstance(problem.loss, RowLoss) or problem.loss.pieces is None:
             return f"needs a hinge, quantile, absolute or epsilon_insensitive loss; {problem.loss_label} is not one"

@@ -7,7 +7,6 @@ Workers keep no state: a block's dual is as small as the coefficients, and trave
 import math
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -34,8 +33,6 @@ _SETTLED = 1e-7  # residuals, relative to the natural size of a prediction
 
 
 class ConsensusAdmm(Solver):
-    name: ClassVar[str] = "admm"
-
     def refusal(self, problem: Problem) -> str | None:
         return None
 

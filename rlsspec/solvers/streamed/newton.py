@@ -1,7 +1,6 @@
 """Proximal Newton with one pass a step. The step's sub-problem goes to the in-memory solvers."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ _FAR = 0.3  # a change in a prediction that no step makes near a minimiser of a 
 
 
 class StreamedNewton(Solver):
-    name: ClassVar[str] = "coordinate_descent"
-
     def refusal(self, problem: Problem) -> str | None:
         return None if streamed_loss(problem).smooth else f"needs a smooth loss; {problem.loss_label} is not one"
 

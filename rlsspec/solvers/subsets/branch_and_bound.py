@@ -59,7 +59,6 @@ def _prove(referee: Referee, search: Search) -> None:
 
 
 class BranchAndBound(Solver):
-    name = "branch_and_bound"
     takes_compressed = True
 
     def refusal(self, problem: Problem) -> str | None:

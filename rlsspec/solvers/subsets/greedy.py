@@ -70,8 +70,6 @@ class _Greedy(Solver):
 
 
 class Forward(_Greedy):
-    name = "forward"
-
     def refusal(self, problem: Problem) -> str | None:
         if (reason := why_not_subsets(problem)) or counted_alike(problem):
             return reason
@@ -88,8 +86,6 @@ class Forward(_Greedy):
 
 
 class Backward(_Greedy):
-    name = "backward"
-
     def first(self, search: Search) -> Array:
         return np.ones_like(search.switches.forced)
 

@@ -77,7 +77,6 @@ def _scip_steps(search: Search) -> Iterator[None]:
 
 
 class Scip(Solver):
-    name = "scip"
     default_tolerance = 1e-6
 
     def refusal(self, problem: Problem) -> str | None:
@@ -98,10 +97,11 @@ class Scip(Solver):
 class MixedInteger(Scip):
     """SCIP, and where it lacks a cone or fails, a tree whose nodes are convex fits."""
 
-    name = "cvxpy"
-
     def refusal(self, problem: Problem) -> str | None:
         return why_no_mixed_form(problem)
+
+    def speaks_for(self, problem: Problem) -> bool:
+        return not problem.convex
 
     def _prove(self, referee: Referee, search: Search) -> None:
         if find_spec("pyscipopt") is not None:
@@ -114,7 +114,7 @@ def mixed_integer_program(problem: Problem) -> "MixedProgram":
     """The problem for `to_cvxpy`. Raises where no valid big-M exists."""
     from rlsspec.solvers.subsets.program import MixedProgram
 
-    search = Search([problem], Scip.default_tolerance, MixedInteger.name)
+    search = Search([problem], Scip.default_tolerance, "cvxpy")
     seed(search)
     program = MixedProgram(search, 0, search.convex)
     if len(program.unlimited):

@@ -13,8 +13,6 @@ from rlsspec.terms.functions.chain import has_exact_step, is_l1
 
 
 class BandedNewton(Solver):
-    name = "interior_point"
-
     def refusal(self, problem: Problem) -> str | None:
         if reason := why_not_denoising(problem):
             return reason

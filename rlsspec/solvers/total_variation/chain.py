@@ -61,8 +61,6 @@ def _step_over_gaps(problem: Problem, y: Array, weights: Array) -> tuple[Array, 
 
 
 class ChainDenoising(Solver):
-    name = "taut_string"
-
     def refusal(self, problem: Problem) -> str | None:
         if reason := why_not_denoising(problem) or why_not_one_chain(problem):
             return reason

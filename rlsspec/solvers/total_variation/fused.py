@@ -19,8 +19,6 @@ _STALLS = 8
 
 
 class FusedLasso(Solver):
-    name = "fused_blocks"
-
     def refusal(self, problem: Problem) -> str | None:
         if not (problem.loss.convex and problem.loss.can("gradient") and problem.loss.can("curvature")):
             return f"needs a smooth loss; {problem.loss_label} is not one"

@@ -37,8 +37,6 @@ class _EdgeSteps:
 
 
 class GraphDenoising(Solver):
-    name = "dual_gradient"
-
     def refusal(self, problem: Problem) -> str | None:
         if reason := why_not_denoising(problem):
             return reason

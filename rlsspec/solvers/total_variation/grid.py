@@ -19,8 +19,6 @@ _CELLS_WORTH_A_THREAD = 16_000
 
 
 class GridDenoising(Solver):
-    name = "taut_string"
-
     def refusal(self, problem: Problem) -> str | None:
         if reason := why_not_denoising(problem):
             return reason

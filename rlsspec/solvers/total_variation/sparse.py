@@ -36,8 +36,6 @@ def _graph_of(problem: Problem) -> Graph | None:
 
 
 class SparseNewton(Solver):
-    name = "interior_point"
-
     def refusal(self, problem: Problem) -> str | None:
         if reason := why_not_denoising(problem):
             return reason

@@ -10,7 +10,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import rlsspec as rs
-from rlsspec.linalg.neighbours import nearest_neighbours
+from rlsspec.linalg import neighbours
+from rlsspec.linalg.neighbour_cells import CellSearch
 
 X, Y = sample()
 FEW = unlabelled(Y, 12)
@@ -22,16 +23,34 @@ SHAPES = {
     "ties": RNG.integers(0, 4, (900, 3)) * 1.0,
     "wide ties": RNG.integers(0, 2, (900, 12)) * 1.0,
     "far apart": RNG.standard_normal((900, 12)) + 1e9 * RNG.integers(0, 3, (900, 1)),
+    "uneven": RNG.standard_normal((900, 5)) * 10.0 ** np.arange(-9, 10, 4),
+    "huge": RNG.standard_normal((900, 10)) * 1e100,
+    "tiny beside an outlier": np.vstack([RNG.standard_normal((768, 3)) * 1e-30, np.eye(1, 3)]),
+    "closer than single precision": RNG.integers(0, 3, (900, 4)) + 1e-9 * RNG.standard_normal((900, 4)),
     "sparse": sparse.csr_array(RNG.integers(1, 5, (500, 200)) * (RNG.random((500, 200)) < 0.02) * 1.0),
 }
 
 
+@pytest.mark.parametrize(("cells_from", "count"), [(10**6, 7), (0, 7), (0, 400)])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_neighbours_are_exact_and_ties_go_to_the_earlier_row(shape):
+def test_neighbours_are_exact_and_ties_go_to_the_earlier_row(shape, cells_from, count, monkeypatch):
+    monkeypatch.setattr(neighbours, "_CELLS_FROM", cells_from)
     rows = SHAPES[shape]
     distances = cdist(*[rows.toarray() if shape == "sparse" else rows] * 2, "sqeuclidean")
     np.fill_diagonal(distances, np.inf)
-    assert_array_equal(nearest_neighbours(rows, 7)[0], np.argsort(distances, axis=1, kind="stable")[:, :7])
+    expected = np.argsort(distances, axis=1, kind="stable")[:, :count]
+    nearest, found = neighbours.nearest_neighbours(rows, count)
+    assert_array_equal(nearest, expected)
+    assert_allclose(found, np.take_along_axis(distances, expected, axis=1), rtol=1e-13)
+
+
+@pytest.mark.parametrize(("columns", "share"), [(2, 0.25), (20, 0.53)])
+def test_the_search_multiplies_a_pair_once_and_measures_few(columns, share):
+    rows = np.random.default_rng(0).standard_normal((8000, columns))
+    search = CellSearch(rows, 10)
+    found = np.sort(search.run()[0], axis=1)
+    assert_array_equal(found[::40], np.sort(np.argsort(cdist(rows[::40], rows))[:, 1:11], axis=1))
+    assert search.multiplied < share * 8000**2 and search.measured < 70 * 8000
 
 
 @pytest.mark.parametrize("power", [1, 2, 3])

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlsspec.clock import seconds_left
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, norm, reciprocal
-from rlsspec.linalg.design import Design
-from rlsspec.linalg.subspace import ScaledSvd, least_norm_solution, trusted_cholesky
+from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, dense, norm
+from rlsspec.linalg.subspace import least_norm_solution
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.softmax import Softmax
 
 _ENTRIES_A_SECOND = 1e8
-_FAINT = 1e-6  # a singular value of columns with unit length
 
 
-def _fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
+def fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
     entries = rows * columns
     if is_sparse:
         return columns <= 8 or (entries <= 4e6 and entries * min(rows, columns) <= 2e9)
@@ -75,7 +73,7 @@ def balance(
 def balance_classes(problem: Problem, loss: Softmax, u: Array, directions: AnyMatrix, residual: Array) -> Array:
     """The same for all classes at once, since each row of a softmax's dual must keep its sum of 0."""
     used = np.unique(directions.nonzero()[0])
-    if not _fits_dense(len(u), len(used), is_sparse=False):
+    if not fits_dense(len(u), len(used), is_sparse=False):
         return np.zeros_like(u)
     basis, excess = problem.design.columns(used) @ directions[used], directions.T @ residual
     if problem.intercept:
@@ -89,7 +87,7 @@ def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Arr
 
     if not len(excess) or not norm(room) * norm(excess) < 1e280:
         return np.zeros_like(room)
-    if _fits_dense(len(room), len(excess), not isinstance(parts[0], np.ndarray)):
+    if fits_dense(len(room), len(excess), not isinstance(parts[0], np.ndarray)):
         stack = np.concatenate([dense(part) for part in parts])
         return least_norm_solution(room * (stack if level is None else np.hstack([stack, level])), excess)
     stack = sparse.vstack([sparse.csr_array(part) for part in parts])
@@ -99,39 +97,3 @@ def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Arr
     scaled = sparse.csr_array((stack / norms).T)
     steps = int(np.clip(_ENTRIES_A_SECOND * seconds_left() / max(scaled.nnz, 1), 30, 2000))
     return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=steps)[0][:, None]
-
-
-def _block(design: Design, columns: Indices, centred: bool) -> Array:
-    block = design.columns(columns)
-    if centred:  # once more, to rid it of the means' own round-off
-        block -= block.mean(axis=0)
-    return block
-
-
-def beyond_dependence(design: Design, residual: Array, centred: bool) -> Array:
-    """One target's residual, less its part along the directions in which its columns differ only by rounding."""
-    columns, rest = np.flatnonzero(residual * design.norms), residual.copy()
-    if len(columns) > 1 and _fits_dense(design.shape[0], len(columns), design.is_sparse):
-        svd = ScaledSvd(_block(design, columns, centred), design.blur[columns])
-        rest[columns] = svd.norms * (svd.right @ (svd.right.T @ (residual[columns] * reciprocal(svd.norms))))
-    return rest
-
-
-def faint_directions(design: Design, columns: Indices, centred: bool) -> Array | None:
-    """Unit predictions that these columns make only by nearly cancelling, as rows.
-
-    None when the columns run so smoothly into dependence that round-off hides what they span.
-    """
-    nothing = np.empty((0, design.shape[0]))
-    if len(columns) < 2 or design.is_identity or not _fits_dense(design.shape[0], len(columns), design.is_sparse):
-        return nothing
-    key = ("faint directions", columns.tobytes())
-    if key not in design.memo:
-        block = _block(design, columns, centred)
-        faint: Array | None = nothing
-        if len(block) <= len(columns) or trusted_cholesky(block.T @ block, _FAINT**-2) is None:
-            svd = ScaledSvd(block, design.blur[columns])
-            faint = None if svd.ambiguous else svd.left[:, svd.values < _FAINT].T
-        design.memo[key] = faint
-    result: Array | None = design.memo[key]
-    return result

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, beyond_dependence, faint_directions
+from rlsspec.certificate.balance import balance, balance_classes, balance_intercept
+from rlsspec.certificate.faint import LOST, Span, beyond_dependence, heeds_faint_directions
 from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import seconds_left
-from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, norm
+from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
 from rlsspec.linalg.operator import Selection
 from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Problem
@@ -23,7 +24,6 @@ from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.softmax import Softmax
 
 _ROUNDS = 12
-_MOST_OVERLAP = 3e-5  # the objective could fall by about its square
 _FEW_COLUMNS = 200
 _GRACE = 0.3  # seconds
 _UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double precision; add a small ridge or drop some"
@@ -87,7 +87,7 @@ class DualRepair:
         if (shared := self._shared_with_kinks()) is not None:
             yield from self._by_coordinates(covered, shared)
         if not self._problem.blocks:  # a penalty's pull that is lost in its column's round-off is better taken as none
-            lost = np.abs(self.gradient) < 1e-10 * self._problem.design.norms[:, None] * column_norms(self._guess[0])
+            lost = np.abs(self.gradient) < LOST * self._problem.design.norms[:, None] * column_norms(self._guess[0])
             if (lost & covered).any():
                 yield from self._by_coordinates(covered & ~lost)
 
@@ -168,8 +168,7 @@ class DualRepair:
         for _ in range(_ROUNDS):
             absorbed, left = self._absorb(duals, residual, covered)
             if self._is_round_off(absorbed, left):
-                if left is not None and not self._heeds_faint_directions(covered, absorbed[0]):
-                    self._reason = _UNCLEAR_RANK
+                if left is not None and not self._heeds_faint_directions(absorbed, self._free_columns(covered)):
                     return
                 if (limit := self._limit(absorbed)) > 0:
                     yield _Point(absorbed, limit, not covered.all())
@@ -198,7 +197,8 @@ class DualRepair:
             step = operator.solve_adjoint(residual)
             absorbed[index] = duals[index] - step
             if self._is_round_off(absorbed, residual - operator.adjoint(step)) and (limit := self._limit(absorbed)) > 0:
-                yield _Point(absorbed, limit, True)
+                if self._heeds_faint_directions(absorbed, [operator] * problem.targets):
+                    yield _Point(absorbed, limit, True)
                 return
             if self._too_late:
                 return
@@ -234,14 +234,16 @@ class DualRepair:
         pairs = zip(self._terms, duals, strict=False)
         return [u if term.function.dual_limit(u) > 0 else term.function.clip_dual(u) for term, u in pairs]
 
-    def _heeds_faint_directions(self, covered: Array, u: Array) -> bool:
-        """Whether the loss's dual is orthogonal to what free columns make by cancelling, which Xᵀu barely shows."""
-        if not all(block.picks_rows and block.function.absorbs for block in self._problem.blocks):
-            return True  # other terms see those columns too
-        uncovered = ~np.broadcast_to(covered, self._coef.shape)
-        for column, dual in zip(uncovered.T, u.T, strict=True):
-            faint = faint_directions(self._problem.design, np.flatnonzero(column), self._problem.intercept)
-            if faint is None or norm(faint @ dual) > _MOST_OVERLAP * norm(dual):
+    def _free_columns(self, covered: Array) -> list[Span]:
+        return [np.flatnonzero(~column) for column in np.broadcast_to(covered, self._coef.shape).T]
+
+    def _heeds_faint_directions(self, duals: list[Array], spans: Sequence[Span]) -> bool:
+        """`spans` holds, for each target, the directions in which the sum was taken for 0 without being absorbed."""
+        total, pairs = on_predictions(self._problem, duals), zip(self._terms, duals, self._points, strict=True)
+        others = [(term, u) for term, u, z in pairs if not term.on_predictions and u.shape == z.shape]
+        for k, span in enumerate(spans):
+            if not heeds_faint_directions(self._problem, span, total[:, k], [(term, u[:, k]) for term, u in others]):
+                self._reason = _UNCLEAR_RANK
                 return False
         return True
 
@@ -268,7 +270,7 @@ class DualRepair:
         if not (np.abs(left) <= allowed + 4 * (problem.design.norms * problem.design.blur)[:, None] * on_rows).all():
             return False
         # Blur excuses a dependence that rounding has spoilt, and not a small difference that is real.
-        rest = np.column_stack([beyond_dependence(problem.design, part, problem.intercept) for part in left.T])
+        rest = np.column_stack([beyond_dependence(problem, part) for part in left.T])
         return bool((np.abs(rest) <= allowed).all())
 
     def _limit(self, duals: list[Array]) -> float:

@@ -20,3 +20,56 @@ def test_a_duration_hidden_in_two_timestamps(loss, seed):
         hidden = rs.fit(rs.Spec(loss), np.column_stack([start, start + duration]), y)
     assert hidden.certificate.lower_bound <= plain.objective * (1 + 1e-5)  # the objective has only so many digits
     assert hidden.status == "stopped" or hidden.objective == pytest.approx(plain.objective, rel=1e-5)
+
+
+E = np.eye(5)
+LASSO = {"type": "lasso", "lambda": 0.01, "factors": [0, 0, 1, 1, 1]}
+BESIDE = {
+    "tikhonov": {"penalty": {"type": "tikhonov", "lambda": 0.1, "matrix": E[2:4] - E[3:]}},
+    "tv": {"penalty": {"type": "tv", "lambda": 0.01, "edges": [[2, 3], [3, 4]]}},
+    "tv and lasso": {"penalty": [{"type": "tv", "lambda": 0.01, "edges": [[2, 3], [3, 4]]}, LASSO]},
+    "equality": {"constraints": {"type": "linear", "matrix": [[0, 0, 1, 1, 1]], "lower": 0, "upper": 0}},
+    "inequality": {"penalty": LASSO, "constraints": {"type": "linear", "matrix": [[0, 0, 1, 1, 1]], "upper": 0}},
+    "idle inequality": {"constraints": {"type": "linear", "matrix": [[0, 1, 1, 0, 0]], "lower": -50}},
+    "monotone": {"constraints": {"type": "monotone", "columns": [2, 3, 4]}},
+}
+
+
+def timed_rows(seed, span=2.6e12):
+    rng = np.random.default_rng(seed)
+    start, duration = 1.7e15 + rng.integers(0, span, 300), rng.integers(0, 4, 300).astype(float)
+    others = rng.normal(size=(300, 3))
+    return start, duration, others, 0.05 * duration + others @ [1, 0.5, 0.2] + rng.normal(size=300)
+
+
+def assert_no_false_claim(spec, X, y, best):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rs.FitWarning)
+        hidden = rs.fit(spec, X, y)
+    assert hidden.certificate.lower_bound <= best * (1 + 1e-5)
+    assert hidden.status == "stopped" or hidden.objective == pytest.approx(best, rel=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["half_squared", "absolute"])
+@pytest.mark.parametrize("beside", BESIDE)
+def test_beside_terms_with_operators(loss, beside):
+    start, duration, others, y = timed_rows(1)
+    spec = rs.Spec(loss, **BESIDE[beside])
+    plain = rs.fit(spec, np.column_stack([start, duration, others]), y)
+    assert plain.status == "optimal"
+    assert_no_false_claim(spec, np.column_stack([start, start + duration, others]), y, plain.objective)
+
+
+@pytest.mark.parametrize("loss", ["half_squared", "absolute"])
+def test_along_the_constants_that_total_variation_leaves_free(loss):
+    start, duration, _, y = timed_rows(1)
+    best = rs.fit(rs.Spec(loss), duration[:, None], y).objective
+    assert_no_false_claim(rs.Spec(loss, rs.TV(1e13)), np.column_stack([-start, start + duration]), y, best)
+
+
+@pytest.mark.parametrize("loss", ["half_squared", "absolute"])
+def test_when_the_duration_also_has_a_penalised_column(loss):
+    start, duration, others, y = timed_rows(1)
+    best = rs.fit(rs.Spec(loss), np.column_stack([start, duration, others[:, :2]]), y).objective
+    spec = rs.Spec(loss, rs.Tikhonov(10, matrix=E[[2]]))
+    assert_no_false_claim(spec, np.column_stack([start, start + duration, duration, others[:, :2]]), y, best)

@@ -21,6 +21,10 @@ _UNIT = re.compile(r"(?!#.*[!?])(?!.*\d\.\d).+")  # anything but a spreadsheet's
 _WITH_UNIT = re.compile(r"([A-Z]{3} )?[+-]?\d[\d.,]*(?: ?([^\d.,]{1,8}))?")
 
 
+def too_many_levels(levels: int, rows: int) -> bool:
+    return levels > MOST_LEVELS or levels > max(FEW_LEVELS, rows / 2)
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -28,6 +32,7 @@ class Column:
     rows: RowNames = POSITIONS
     notation: Notation = PLAIN
     rows_above: int | None = None  # in a text file, the `skip` that reaches this column's first row
+    among_words: bool = False  # other blocks of this column hold words, so here too NA is one
 
     @property
     def is_typed(self) -> bool:
@@ -57,7 +62,10 @@ class Column:
         values = np.array([TRUTH.get(text.lower()) for text in texts], dtype=float)
         if (np.isnan(values) & ~blank).any():
             values = np.array([self.notation.number(text) for text in texts], dtype=float)
-        return values, np.isnan(values) & ~blank
+        words = np.isnan(values) & ~blank
+        if self.among_words and not words.any():
+            return np.full(len(texts), np.nan), np.array(texts, dtype=object) != ""
+        return values, words
 
     @cached_property
     def has_words(self) -> bool:
@@ -94,16 +102,15 @@ class Column:
             return "date"
         if self.has_words and (self._mostly(self.notation.pattern, _DRESSED_NUMBER) or self._shares_a_unit()):
             return "mixed"
-        count = len(self.levels())
-        many = count > MOST_LEVELS or count > max(FEW_LEVELS, np.count_nonzero(~self.empty) / 2)
-        return "identifier" if many else "categorical"
+        return "identifier" if too_many_levels(len(self.levels()), int(np.sum(~self.empty))) else "categorical"
 
     def _mostly(self, *patterns: re.Pattern[str]) -> bool:
         """Whether half of the filled cells, or half of their distinct values, match."""
         texts, codes = self._distinct
         matches = np.array([any(pattern.fullmatch(text) for pattern in patterns) for text in texts])
         filled = np.array([text.lower() not in NO_VALUE for text in texts])
-        return bool(2 * matches.sum() >= filled.sum() or 2 * matches[codes].sum() >= filled[codes].sum())
+        half = 2 * matches.sum() >= filled.sum() or 2 * matches[codes].sum() >= filled[codes].sum()
+        return bool(half and matches.any())
 
     def _shares_a_unit(self) -> bool:
         matches = [_WITH_UNIT.fullmatch(text) for text in self._distinct[0] if text.lower() not in NO_VALUE]
@@ -142,9 +149,12 @@ class Column:
 
     def labels(self) -> Array:
         """The column in its own type. An empty cell takes a filled one's value, so that the type survives."""
-        if self.empty.all() or (self.is_typed and not self.empty.any()):
+        if self.empty.all() or (self.is_typed and not (self.empty.any() or self.among_words)):
             return self.values
         source = np.where(self.empty, np.argmin(self.empty), np.arange(len(self.values)))
+        if self.is_typed and self.among_words:
+            spelt, codes = self.level_codes()
+            return np.array(spelt)[codes[source]]
         if self.is_typed:
             return self.values[source]
         texts, codes = self._distinct

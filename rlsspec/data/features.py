@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from rlsspec.data.cells import PLAIN
-from rlsspec.data.column import Column
+from rlsspec.data.column import MOST_LEVELS, Column
 from rlsspec.data.table import Table
 from rlsspec.errors import DataError, suggestion
 from rlsspec.linalg.arrays import Array
@@ -28,28 +28,42 @@ def choose_features(names: Collection[str], source: DataSource, reserved: Collec
     return list(dict.fromkeys(chosen))
 
 
-def is_categorical(table: Table, name: str, source: DataSource) -> bool:
-    """Whether a feature is categorical. A column that could be read in two ways is refused."""
+def _ways_out(name: str) -> str:
+    return f"Leave the column out with `drop: [{name}]`, or set `categorical: [{name}]` to make each value a level."
+
+
+def empty_column(place: str, name: str) -> DataError:
+    return DataError(f"{place}: the value is missing, as in every row. Leave it out with `drop: [{name}]`.")
+
+
+def identifier_column(place: str, name: str, levels: int, rows: int) -> DataError:
+    return DataError(
+        f"{place}: the column looks like an identifier, with {levels} different values in {rows} rows. "
+        + _ways_out(name)
+    )
+
+
+def is_categorical(table: Table, name: str, source: DataSource, *, whole: bool = True) -> bool:
+    """Whether a feature is categorical. A column that could be read in two ways is refused.
+
+    Unless the table is `whole`, an empty column or one of many levels is left for the other blocks to settle.
+    """
     column = table[name]
     kind = column.kind
-    drop = f"`drop: [{name}]`"
-    if kind == "empty":
-        raise DataError(f"{column.place(0)}: the value is missing, as in every row. Leave it out with {drop}.")
+    if kind == "empty" and whole:
+        raise empty_column(column.place(0), name)
     if name in source.categorical or name in table.categorical:
         return True
-    ways_out = f"Leave the column out with {drop}, or set `categorical: [{name}]` to make each value a level."
+    ways_out = _ways_out(name)
     if kind == "mixed":
         column.numbers(f"If the values are categories, set `categorical: [{name}]`.")
     if name in table.doubts and not (kind == "number" and source.features):
         raise DataError(f"{column.place(0)}: the column {table.doubts[name]}. {ways_out}")
     if kind == "date":
         raise DataError(f"{column.place(0)}: the column holds dates or times, which are not numbers. {ways_out}")
-    if kind == "identifier":
-        raise DataError(
-            f"{column.place(0)}: the column looks like an identifier, with {len(column.levels())} different values "
-            f"in {len(table)} rows. {ways_out}"
-        )
-    return kind == "categorical"
+    if kind == "identifier" and (whole or len(column.levels()) > MOST_LEVELS):
+        raise identifier_column(column.place(0), name, len(column.levels()), len(table))
+    return kind in ("categorical", "identifier") or column.among_words
 
 
 def check_still_numbers(table: Table, names: Sequence[str]) -> None:

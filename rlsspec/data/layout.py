@@ -7,6 +7,7 @@ from itertools import islice
 from statistics import median_high
 
 from rlsspec.data.cells import PLAIN, Notation
+from rlsspec.data.table import NoRows
 from rlsspec.errors import DataError
 from rlsspec.spec.data_source import DataSource
 
@@ -62,7 +63,7 @@ def find_layout(lines: Sequence[str], dialect: Dialect, wanted: frozenset[str], 
         raise DataError(f"`delimiter` is {given!r}. Give one ASCII character, such as ';', or 'tab'.")
     layouts = [layout for mark in given or _SEPARATORS if (layout := _layout(lines, mark, wanted))]
     if not layouts:
-        raise DataError(f"{file_name} is empty. Give a header and at least one row of data.")
+        raise NoRows(f"{file_name} is empty. Give a header and at least one row of data.")
     if not given and not any(layout.named or len(layout.header) > 1 for layout in layouts):
         layouts += filter(None, [_layout(lines, " ", wanted)])
 

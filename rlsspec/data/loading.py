@@ -18,8 +18,9 @@ from rlsspec.data.files import read_file
 from rlsspec.data.layout import Dialect
 from rlsspec.data.missing import kept_rows
 from rlsspec.data.names import POSITIONS, DefaultNames, RowNames
-from rlsspec.data.table import NoRows, Table, from_frame, is_frame
-from rlsspec.data.targets import Target, target_from_columns, target_from_values
+from rlsspec.data.spellings import warn_of_alike_spellings
+from rlsspec.data.table import Table, from_frame, is_frame
+from rlsspec.data.targets import Target, target_columns, target_from_columns, target_from_values
 from rlsspec.errors import DataError, suggestion
 from rlsspec.linalg.arrays import Array
 from rlsspec.spec.data_source import DataSource
@@ -38,11 +39,11 @@ class _Request:
     needs_X: bool
     drop_first: bool
     known: Encoding | None = None  # the columns of the larger table that these rows are a block of
+    y_among_words: bool = False
 
     @property
     def targets(self) -> tuple[str, ...]:
-        target = self.source.target
-        return (target,) if isinstance(target, str) else tuple(target or ())
+        return target_columns(self.source)
 
 
 def load_dataset(
@@ -59,7 +60,13 @@ def load_dataset(
 ) -> Dataset:
     """Read and check the data. A dense array is not scanned unless `missing` is set: see `Dataset.check_finite`."""
     source = source or _NO_SOURCE
-    request = _Request(source, y, sample_weight, offset, labels, unlabelled, needs_X, drop_first)
+    dataset = _load(X, _Request(source, y, sample_weight, offset, labels, unlabelled, needs_X, drop_first))
+    warn_of_alike_spellings(dataset, dataset.y, source.categorical)
+    return dataset
+
+
+def _load(X: Any, request: _Request) -> Dataset:
+    source, y, needs_X = request.source, request.y, request.needs_X
     if X is None and y is None:
         if (X := source.file) is None:
             raise DataError("there is no data. Pass X and y, or give the spec a `data:` section with a `path`.")
@@ -75,17 +82,18 @@ def load_dataset(
         return _from_table(data, request) if isinstance(data, Table) else _from_array_file(data, request)
     if is_frame(X):
         table = from_frame(X, Dialect.of(source).notation)
-        if needs_X and y is None and sample_weight is None and offset is None:
+        if needs_X and y is None and request.weights is None and request.offset is None:
             table = table.take(table.filled_rows())
         return _from_table(table, request)
     return _from_matrix(X, request, POSITIONS)
 
 
 def load_block(
-    source: DataSource, X: Any, y: Any, weights: Any, offset: Any, rows: RowNames, labels: bool, known: Encoding
+    source: DataSource, X: Any, beside: dict[str, Any], rows: RowNames, labels: bool, known: Encoding, y_words: bool
 ) -> Dataset:
     """A Table or a matrix that is part of the data. Features or levels that are not yet `known` are the block's own."""
-    request = _Request(source, y, weights, offset, labels, False, True, known.drop_first, known)
+    y, weights, offset = (beside.get(name) for name in ("y", "sample_weight", "offset"))
+    request = _Request(source, y, weights, offset, labels, False, True, known.drop_first, known, y_words)
     return _from_table(X, request) if isinstance(X, Table) else _from_matrix(X, request, rows)
 
 
@@ -96,7 +104,7 @@ def _from_matrix(X: Any, request: _Request, rows: RowNames, encoding: Encoding |
         raise DataError("the signal model takes no X. Pass X=None, and the signal as y.")
     X = as_matrix(X, rows) if request.needs_X else None
     count, width = (None, 0) if X is None else X.shape
-    target = target_from_values(request.y, request.labels, count, rows)
+    target = target_from_values(request.y, request.labels, count, rows, request.y_among_words)
     missing = request.source.missing
     encoding = encoding or Encoding(DefaultNames(width), allow_gaps=missing == "mean")
     gaps = rows_with_gaps(X) if missing != "error" and X is not None else None
@@ -139,7 +147,7 @@ def _check_names(source: DataSource, names: dict[str, Any], origin: str, *, drop
 
 def _table_target(table: Table, request: _Request) -> Target:
     if request.y is not None:
-        return target_from_values(request.y, request.labels, len(table), table.rows)
+        return target_from_values(request.y, request.labels, len(table), table.rows, request.y_among_words)
     names = request.targets
     if not names and (request.needs_X or len(table.columns) > 1):
         raise DataError(f"no target was given. Pass y, or set `data.target` to a column of {table.origin}.")
@@ -165,10 +173,7 @@ def _from_table(table: Table, request: _Request) -> Dataset:
     given: dict[str, tuple[str, ...]]
     if known is None or not known.features:
         features = choose_features(table.columns, source, reserved, table.origin)
-        # A column that is empty in one block may be filled in the next.
-        judged = [name for name in features if known is None or table[name].kind != "empty"]
-        categoricals = {*source.categorical, *(name for name in judged if is_categorical(table, name, source))}
-        given = {name: () for name in features if name in categoricals}
+        given = {name: () for name in features if is_categorical(table, name, source, whole=known is None)}
     else:
         features, given = list(known.features), dict(known.levels)
         check_still_numbers(table, [name for name in features if name not in given])
@@ -188,7 +193,7 @@ def _from_table(table: Table, request: _Request) -> Dataset:
         name = Counter(encoding.names).most_common(1)[0][0]
         raise DataError(f"{name!r} names both a column and a categorical's level. Rename it, or list it in `drop`.")
     X = encode(kept, features, encoding.levels, request.drop_first)
-    if not X.shape[1]:
+    if not X.shape[1] and request.known is None:
         raise DataError(f"every feature of {table.origin} is a categorical with one level. Add a column that varies.")
     dataset = replace(dataset, X=X, encoding=encoding, table=table)
     dataset.check_finite()
@@ -211,7 +216,7 @@ def _assemble(
     dataset = Dataset(X, y, labelled, weights, offset, encoding, target.names, has_gaps, rows)
     if kept is not None:
         dataset = dataset.rows(kept)
-    _check_weights_and_offset(dataset, source)
+    _check_weights_and_offset(dataset, source, whole=request.known is None)
     return dataset
 
 
@@ -222,7 +227,7 @@ def _one_column(values: Array, what: str, allowed: int) -> Array:
     return values.ravel()
 
 
-def _check_weights_and_offset(dataset: Dataset, source: DataSource) -> None:
+def _check_weights_and_offset(dataset: Dataset, source: DataSource, *, whole: bool) -> None:
     rows, fix = dataset.row_names, "Fill it in, or set `missing: drop` to leave out such rows."
     if (offset := dataset.offset) is not None:
         check_finite(offset, [source.offset or "offset"] * (offset.size // len(offset)), rows, fix=fix)
@@ -231,5 +236,5 @@ def _check_weights_and_offset(dataset: Dataset, source: DataSource) -> None:
         check_finite(weights, [name], rows, fix=fix)
         if weights.min() < 0:
             raise DataError(f"{rows.first(weights < 0)}, column {name!r}: the weight is negative. Use 0 or more.")
-        if not (weights if dataset.labelled is None else weights[dataset.labelled]).any():
-            raise NoRows(f"column {name!r}: every weight is 0. Give some row with a target a positive weight.")
+        if whole and not (weights if dataset.labelled is None else weights[dataset.labelled]).any():
+            raise DataError(f"column {name!r}: every weight is 0. Give some row with a target a positive weight.")

@@ -1,6 +1,6 @@
 """The target, as numbers or class labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from rlsspec.data.names import RowNames
 from rlsspec.data.table import from_frame, is_frame, is_series
 from rlsspec.errors import DataError
 from rlsspec.linalg.arrays import Array
+from rlsspec.spec.data_source import DataSource
 
 _TEXT_HINT = "If the target holds class labels, set `task: classification`."
 
@@ -40,7 +41,11 @@ def _class_labels(column: Column) -> Array:
     return labels
 
 
-def target_from_values(y: Any, labels: bool, count: int | None, rows: RowNames) -> Target:
+def target_columns(source: DataSource) -> tuple[str, ...]:
+    return (source.target,) if isinstance(source.target, str) else source.target or ()
+
+
+def target_from_values(y: Any, labels: bool, count: int | None, rows: RowNames, among_words: bool = False) -> Target:
     values = as_array(y, "y")
     if not values.ndim and isinstance(text := values.item(), str):
         raise DataError(f"y is the text {text!r}, not the values. Pass frame[{text!r}], or set `data.target`.")
@@ -53,11 +58,13 @@ def target_from_values(y: Any, labels: bool, count: int | None, rows: RowNames) 
         names: tuple[str, ...] = (str(name or "y"),)
     elif is_frame(y):
         table = from_frame(y)
-        return target_from_columns([table[name] for name in table.columns], labels, matrix=True)
+        return target_from_columns(
+            [replace(table[name], among_words=among_words) for name in table.columns], labels, matrix=True
+        )
     else:
         names = tuple(f"y{position}" for position in range(values.shape[1]))
     if values.dtype.kind in "biuf" and np.isfinite(values).all():
         return Target(np.ascontiguousarray(values, dtype=None if labels else np.float64), names)
     cells = values.reshape(len(values), -1).T
-    columns = [Column(name, column, rows) for name, column in zip(names, cells, strict=True)]
+    columns = [Column(name, column, rows, among_words=among_words) for name, column in zip(names, cells, strict=True)]
     return target_from_columns(columns, labels, matrix=values.ndim == 2)

@@ -1,7 +1,7 @@
 """Row blocks as Dask tasks, and passes over them. A task depends only on its inputs, so any may be run again."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -129,10 +129,10 @@ class Blocks:
         """A graph, and for each block the key of `work`'s result, which is None if the block has no rows."""
         return self._tasks(work, self._beside)
 
-    def first(self, work: Callable[[Block], Any]) -> Any:
-        """The result on the first block that has rows."""
+    def in_turn(self, work: Callable[[Block], Any]) -> Iterator[Any]:
+        """The results on the blocks that have rows, each computed when it is asked for."""
         graph, keys = self.lazily(work)
-        return next((result for key in keys if (result := computed(graph, [key])[0]) is not None), None)
+        return (result for key in keys if (result := computed(graph, [key])[0]) is not None)
 
     def reduce(self, work: Callable[[Block], Any], merge: Callable[[list[Any]], Any]) -> Any:
         """One pass. Results are merged in a fixed tree, so the outcome does not depend on the scheduling."""

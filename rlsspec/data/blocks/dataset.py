@@ -9,18 +9,20 @@ import numpy as np
 
 from rlsspec.data.blocks.blocks import Block, Blocks, Opener
 from rlsspec.data.blocks.folds import Folding
-from rlsspec.data.cells import sorted_levels
+from rlsspec.data.blocks.survey import Survey
+from rlsspec.data.blocks.words import Words, any_word, first_words
 from rlsspec.data.dataset import Dataset
 from rlsspec.data.encoding import Encoding
 from rlsspec.data.layout import Dialect
 from rlsspec.data.loading import load_block
+from rlsspec.data.spellings import warn_of_alike_spellings
 from rlsspec.data.table import Table
+from rlsspec.data.targets import target_columns
 from rlsspec.errors import DataError
 from rlsspec.linalg.arrays import Array
 from rlsspec.spec.data_source import DataSource
 from rlsspec.spec.selection import Selection
 
-_MOST_LABELS = 1001  # enough to tell that they are not classes
 _NO_ROWS = "no row of the data has a target, a positive weight and, under `missing: drop`, no empty cell. Check them."
 
 
@@ -37,16 +39,19 @@ class _Loader:
     source: DataSource
     labels: bool
     encoding: Encoding
+    words: Words
     folding: Folding | None = None
 
+    def whole(self, block: Block) -> Dataset:
+        """With the rows of weight 0, whose levels count."""
+        X = block.X
+        if isinstance(X, Table):
+            X = self.words.marked(X if block.beside else X.take(X.filled_rows()))
+        return load_block(self.source, X, block.beside, block.rows, self.labels, self.encoding, self.words.y)
+
     def __call__(self, work: Callable[[Part], Any], block: Block) -> Any:
-        X, beside = block.X, block.beside
-        if isinstance(X, Table) and not beside:
-            X = X.take(X.filled_rows())
-        y, weights, offset = (beside.get(name) for name in ("y", "sample_weight", "offset"))
-        data = load_block(self.source, X, y, weights, offset, block.rows, self.labels, self.encoding)
-        if data.weights is not None and not data.weights.all():
-            data = data.rows(np.flatnonzero(data.weights))
+        if not len((data := _weighted_rows(self.whole(block))).y):
+            return None
         folds = None if self.folding is None else self.folding.labels(block, data, self.labels)
         return work(Part(block.number, data, folds))
 
@@ -87,19 +92,22 @@ def open_dataset(
 ) -> StreamedDataset:
     """Look at the first block. Levels and classes, if there are any, take a pass."""
     folding, listed = (None, None) if select is None else Folding.of(select)
-    targets = (source.target,) if isinstance(source.target, str) else source.target or ()
+    targets = target_columns(source)
     opener = Opener(Dialect.of(source), targets, source.skip)
     blocks = Blocks(X, opener, y=y, sample_weight=sample_weight, offset=offset, select=listed)
-    loader = _Loader(source, labels, Encoding(()))
-    head: Dataset = _present(blocks.first(partial(loader, _without_rows)))
-    encoding, classes = replace(head.encoding, levels=dict.fromkeys(head.encoding.levels, ())), None
-    if labels or encoding.levels:
-        levels, classes = blocks.reduce(partial(replace(loader, encoding=encoding), partial(_survey, labels)), _merge)
-        if empty := [name for name, found in levels.items() if not found]:
-            raise DataError(f"column {empty[0]!r} is empty in every row. Leave it out with `drop: [{empty[0]}]`.")
-        encoding = replace(encoding, levels={name: sorted_levels(found) for name, found in levels.items()})
-    encoding = replace(encoding, drop_first=drop_first)
-    return StreamedDataset(
+    words = first_words(blocks, source, targets, labels) if labels or not hasattr(type(X), "chunks") else Words()
+    loader = _Loader(source, labels, Encoding(()), words)
+    head: Dataset = _present(next(blocks.in_turn(partial(loader, _without_rows)), None))
+    loader = replace(loader, encoding=replace(head.encoding, levels=dict.fromkeys(head.encoding.levels, ())))
+    found = Survey({}, None, 0, frozenset())
+    if labels or head.encoding.levels:
+        found = blocks.reduce(partial(_survey, loader), Survey.merged)
+        # In a column that began with numbers, later words make a level of what was taken for an empty cell.
+        if late := {name for name, levels in found.levels.items() if any_word(levels)} - words.columns:
+            loader = replace(loader, words=words._replace(columns=words.columns | late))
+            found = blocks.reduce(partial(_survey, loader), Survey.merged)
+    encoding = replace(head.encoding, levels=found.checked_levels(), drop_first=drop_first)
+    data = StreamedDataset(
         np.empty((0, len(encoding.names))),
         head.y,
         None,
@@ -108,9 +116,15 @@ def open_dataset(
         encoding,
         head.target_names,
         blocks=blocks,
-        loader=_Loader(source, labels, encoding, folding),
-        labels=classes,
+        loader=replace(loader, encoding=encoding, folding=folding),
+        labels=found.labels,
     )
+    warn_of_alike_spellings(data, head.y if found.labels is None else found.labels, source.categorical)
+    return data
+
+
+def _weighted_rows(data: Dataset) -> Dataset:
+    return data if data.weights is None or data.weights.all() else data.rows(np.flatnonzero(data.weights))
 
 
 def _without_rows(part: Part) -> Dataset:
@@ -120,21 +134,7 @@ def _without_rows(part: Part) -> Dataset:
     return Dataset(None, y, None, weights, offset, data.encoding, data.target_names)
 
 
-_Survey = tuple[dict[str, set[str]], Array | None]
-
-
-def _survey(labels: bool, part: Part) -> _Survey:
-    levels = {name: set(found) for name, found in part.data.encoding.levels.items()}
-    return levels, _distinct([part.data.y.ravel()]) if labels else None
-
-
-def _merge(parts: list[_Survey]) -> _Survey:
-    levels = {name: set().union(*(found[name] for found, _ in parts)) for name in parts[0][0]}
-    labels = [found for _, found in parts if found is not None]
-    return levels, _distinct(labels) if labels else None
-
-
-def _distinct(labels: list[Array]) -> Array:
-    if len({found.dtype.kind in "biuf" for found in labels}) > 1:
-        raise DataError("the class labels are text in some blocks and numbers in others. Use one kind throughout.")
-    return np.unique(np.concatenate(labels))[:_MOST_LABELS]
+def _survey(loader: _Loader, block: Block) -> Survey:
+    data = loader.whole(block)
+    labels = _weighted_rows(replace(data, X=None)).y if loader.labels else None
+    return Survey.of(data, labels, loader.source.categorical)

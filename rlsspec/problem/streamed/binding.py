@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rlsspec.data.blocks.dataset import StreamedDataset, open_dataset
+from rlsspec.data.blocks.survey import MOST_COLUMNS
 from rlsspec.data.dataset import Dataset
 from rlsspec.data.encoding import Encoding
 from rlsspec.errors import DataError, SpecError
@@ -26,8 +27,6 @@ from rlsspec.terms.losses.root_mean_squared import RootMeanSquared
 from rlsspec.terms.losses.squared import Squared
 from rlsspec.terms.models.kernel import Kernel
 from rlsspec.terms.models.linear import LinearModel
-
-_MOST_COLUMNS = 5000
 
 
 def needs_only_moments(loss: Loss) -> bool:
@@ -84,9 +83,9 @@ def _expanded(spec: Spec, encoding: Encoding) -> Encoding:
     """One whose columns are the model's."""
     spec.model.expand(np.zeros((1, len(encoding.names))))  # refuses a huge expansion before its names are listed
     names = spec.model.names(encoding.names)
-    if not 0 < len(names) <= _MOST_COLUMNS:
+    if not 0 < len(names) <= MOST_COLUMNS:
         raise DataError(
-            f"the model has {len(names):,} columns, and data in blocks may have from 1 to {_MOST_COLUMNS:,}, as a "
+            f"the model has {len(names):,} columns, and data in blocks may have from 1 to {MOST_COLUMNS:,}, as a "
             "pass keeps a square matrix of them. Change the features or levels, or load the data into memory."
         )
     inputs = len(encoding.names)

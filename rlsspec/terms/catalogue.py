@@ -15,14 +15,14 @@ def enter(kind: str, name: str, part: type) -> None:
     if not isinstance(name, str) or not name:
         raise SpecError(f"class {part.__name__}: name must be text, such as name='berhu', not {shown(name)}.")
     names = CATALOGUE.setdefault(kind, {})
-    if name in names and _is_built_in(names[name]) and not _is_built_in(part):
+    if name in names and is_built_in(names[name]) and not is_built_in(part):
         raise SpecError(
             f"class {part.__name__}: {name!r} is a built-in {kind}. Choose another name, such as 'my_{name}'."
         )
     names[name] = part
 
 
-def _is_built_in(part: type) -> bool:
+def is_built_in(part: type) -> bool:
     return part.__module__.startswith("rlsspec.")
 
 

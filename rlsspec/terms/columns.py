@@ -13,8 +13,6 @@ from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, reciprocal
 if TYPE_CHECKING:
     from rlsspec.terms.space import Space
 
-ABOUT_FACTORS = "Each coefficient's weight in the penalty (0 frees it): a number, a list, or a map from columns."
-
 
 @dataclass(frozen=True)
 class Columns:

@@ -16,7 +16,7 @@ from rlsspec.terms.scalars import INFINITIES, as_column, as_path
 from rlsspec.terms.sequences import Numbers
 
 _NON_NEGATIVE = Numbers(least=0)
-_ABOUT_FACTORS = "Each coefficient's weight in the penalty (0 frees it): a number, a list, or a map from columns."
+ABOUT_FACTORS = "Each coefficient's weight in the penalty (0 frees it): a number, a list, or a map from columns."
 
 
 def _as_strength(value: Any) -> float | str:
@@ -67,7 +67,7 @@ Matrix = Annotated[
 
 # Each of these is stored as a float, a FrozenArray, or a FrozenMap from columns.
 Factors = Annotated[
-    Any, Checked(_NON_NEGATIVE.per_column, _per_column_form(_AT_LEAST_0) | {"description": _ABOUT_FACTORS})
+    Any, Checked(_NON_NEGATIVE.per_column, _per_column_form(_AT_LEAST_0) | {"description": ABOUT_FACTORS})
 ]
 PerColumn = Annotated[Any, Checked(Numbers().per_column, _per_column_form(_NUMBER))]
 Limits = Annotated[

@@ -14,7 +14,7 @@ from rlsspec.terms.node import Named
 
 _FOLLOW_FROM_THE_FORM = (
     *("value", "gradient", "curvature", "subgradient", "prox", "conjugate", "dual_range", "pieces"),
-    *("scaled_cvxpy", "bind", "largest_curvature", "piecewise_quadratic", "may_lack_minimiser"),
+    *("scaled_cvxpy", "bind", "largest_curvature", "piecewise_quadratic", "may_lack_minimiser", "of_residual"),
 )
 _AS_GOOD_AS_INFINITE = 1e100
 
@@ -43,8 +43,10 @@ class Loss(Named):
     @classmethod
     def __pydantic_init_subclass__(cls, name: str | None = None, **keywords: Any) -> None:
         # A subclass with a formula of its own must not inherit the derivatives of another.
-        if "cvxpy" in vars(cls) and any("cvxpy" in vars(base) for base in cls.__mro__[1:] if base is not Loss):
-            for attribute in set(_FOLLOW_FROM_THE_FORM) - set(vars(cls)):
+        with_form = [depth for depth, base in enumerate(cls.__mro__) if "cvxpy" in vars(base) and base is not Loss]
+        if len(with_form) > 1:
+            since = {attribute for base in cls.__mro__[: with_form[0] + 1] for attribute in vars(base)}
+            for attribute in set(_FOLLOW_FROM_THE_FORM) - since:
                 setattr(cls, attribute, getattr(Loss, attribute))
         super().__pydantic_init_subclass__(name, **keywords)
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
         @classmethod
         def model_json_schema(cls, **keywords: Any) -> dict[str, Any]: ...
         @classmethod
+        def model_rebuild(cls, *, force: bool = False) -> bool | None: ...
+        @classmethod
         def __pydantic_init_subclass__(cls, **keywords: Any) -> None: ...
 else:
     from pydantic import BaseModel
@@ -115,6 +117,11 @@ class Named(Node):
         cls.type_name, cls.catalogued = name or cls.__name__, name is not None
         if name is not None:
             enter(cls.kind, name, cls)
+
+    @classmethod
+    def own_fields(cls) -> list[str]:
+        """The Python names of the fields that shape it, in order."""
+        return list(cls.model_fields)
 
 
 def build(expected: type[Part], value: Any) -> Part:

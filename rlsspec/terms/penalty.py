@@ -1,7 +1,8 @@
 """The protocols of a penalty and a constraint."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from copy import copy
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +13,9 @@ from rlsspec.linalg.arrays import Array, Expression
 from rlsspec.terms.columns import Columns
 from rlsspec.terms.custom import derived
 from rlsspec.terms.custom.penalty_methods import BOUND_COLUMNS, METHODS, PenaltyMethods
-from rlsspec.terms.fields import Strength
-from rlsspec.terms.functions.custom_penalty import CustomPenalty
+from rlsspec.terms.fields import ABOUT_FACTORS, Factors, Strength
 from rlsspec.terms.functions.function import Block
-from rlsspec.terms.node import Named
+from rlsspec.terms.node import Named, Node
 
 
 class MissingMethod(SpecError, NotImplementedError):
@@ -37,11 +37,16 @@ class Term(Named):
         raise NotImplementedError
 
 
+class _WithFactors(Node):
+    factors: Factors = Field(default=1.0, kw_only=True, description=ABOUT_FACTORS)
+
+
 class Penalty(Term):
     """lambda·R(w).
 
     A subclass gives `cvxpy`, and any of the other methods; or it gives `blocks`, from which they all follow.
     No method includes lambda. w is a vector for one target, and else a matrix with one column each.
+    One that gives methods gains the field `factors`, which no method includes, unless it uses that name itself.
     """
 
     kind: ClassVar[str] = "penalty"
@@ -51,6 +56,8 @@ class Penalty(Term):
     scalar_prox: ClassVar[Callable[..., float] | None] = None
     own_methods: ClassVar[frozenset[str]] = frozenset()  # those defined since `blocks` last was
     declared_blocks: ClassVar[Any] = None  # that definition
+    wants_factors: ClassVar[bool] = False  # though it gives `blocks`, which must then apply `outer_factors`
+    gained_factors: ClassVar[bool] = False
 
     lam: Strength = Field(alias="lambda", description="The penalty's weight: a number, 0 or more, or auto.")
 
@@ -67,23 +74,46 @@ class Penalty(Term):
         if changed:
             cls.blocks = Penalty.blocks  # type: ignore[method-assign]
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, name: str | None = None, **keywords: Any) -> None:
+        taken = hasattr(cls, "factors") or any("factors" in (key, f.alias) for key, f in cls.model_fields.items())
+        cls.gained_factors = bool(cls.own_methods or cls.wants_factors) and not taken
+        if cls.gained_factors:
+            # With no annotation the field is not inherited, so a subclass may still declare its own, in any position.
+            cls.model_fields["factors"] = copy(_WithFactors.model_fields["factors"])
+            if not cls.model_config.get("defer_build"):
+                cls.model_rebuild(force=True)
+        super().__pydantic_init_subclass__(name, **keywords)
+
+    @classmethod
+    def own_fields(cls) -> list[str]:
+        return [name for name in cls.model_fields if name != "lam" and not (name == "factors" and cls.gained_factors)]
+
     @property
     def strength(self) -> float | str:
         return self.lam
+
+    def outer_factors(self, columns: Columns) -> Array:
+        """The factors that the class's methods leave out, as one column."""
+        return columns.spread(vars(self)["factors"] if self.gained_factors else None, 1.0, "factors")
+
+    def _without_factors(self) -> Self:
+        return self.model_copy(update={"factors": 1.0}) if self.gained_factors else self
 
     def methods(self, columns: Columns) -> PenaltyMethods:
         """The class's own methods, not yet checked. A built-in parent supplies the definition if they do not."""
         given, convex = set(self.own_methods), self.convex
         if self.declared_blocks is not None and "cvxpy" not in given:
-            convex = convex and all(block.function.convex for block in self.declared_blocks(columns))
+            convex = convex and all(block.function.convex for block in self._without_factors().declared_blocks(columns))
             given.add("cvxpy" if convex else "value")
         return PenaltyMethods(self, given, columns, convex)
 
     def blocks(self, columns: Columns) -> list[Block]:
+        from rlsspec.terms.custom.binding import blocks_of
         from rlsspec.terms.custom.penalty_checks import check_before_use
 
         check_before_use(methods := self.methods(columns))
-        return [Block(CustomPenalty(methods))]
+        return blocks_of(methods, self.outer_factors(columns))
 
     def hints(self) -> list[str]:
         """Which further methods would unlock what."""
@@ -118,11 +148,11 @@ class Penalty(Term):
         inherited = method == "cvxpy" or method in self.own_methods or bound is not None
         try:
             if inherited and self.declared_blocks is not None:
-                blocks = self.declared_blocks(columns)
+                blocks = self._without_factors().declared_blocks(columns)
             elif method == "cvxpy" or method in self.own_methods:
                 raise NotImplementedError
             else:
-                blocks = self.blocks(columns)
+                blocks = self._without_factors().blocks(columns)
             if any(block.on_predictions for block in blocks):
                 raise NotImplementedError
             return derive(blocks, w, *arguments)

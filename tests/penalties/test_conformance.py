@@ -10,6 +10,7 @@ from reference import minimise
 from scipy.stats import norm
 
 import rlsspec as rs
+from rlsspec.terms.catalogue import is_built_in
 from rlsspec.terms.columns import Columns
 from rlsspec.terms.node import CATALOGUE, build
 from rlsspec.terms.penalty import Constraint, Penalty
@@ -20,10 +21,7 @@ V = np.array([1, 0, 2, 0.5, 3, 1.0])
 A = np.random.default_rng(0).standard_normal((3, P))
 ROW_WEIGHTS = np.array([[1, 2, 0, 0.5, 1, 3.0]]).T
 BUILT_IN = {
-    name: part
-    for kind in ("penalty", "constraint")
-    for name, part in CATALOGUE[kind].items()
-    if part.__module__.startswith("rlsspec.")
+    name: part for kind in ("penalty", "constraint") for name, part in CATALOGUE[kind].items() if is_built_in(part)
 }
 
 
@@ -82,11 +80,11 @@ FORMULAS = [
 ]
 
 
-def example(part):
+def example(part, initial=V - 1):
     """The term in a class's docstring, with numbers in place of any first fit."""
     (entry,) = yaml.safe_load(re.search(r"```yaml\n(.*?)```", part.__doc__, re.S)[1]).values()
     term = build(Penalty if part.kind == "penalty" else Constraint, entry[0] if isinstance(entry, list) else entry)
-    return term.with_initial(V[:, None] - 1) if getattr(term, "needs_first_fit", False) else term
+    return term.with_initial(initial[:, None]) if getattr(term, "needs_first_fit", False) else term
 
 
 def blocks_of(term, targets):
@@ -129,6 +127,12 @@ def test_is_documented_and_its_example_survives_a_round_trip(part):
     assert all(field.description for field in part.model_fields.values())
     spec = rs.Spec("squared", **{"penalty" if part.kind == "penalty" else "constraints": term})
     assert rs.Spec(**spec.to_dict()) == spec
+
+
+@cases([example(part, V + 1) for part in DATA_FREE if part.kind == "penalty"])
+def test_passes_the_checks_that_users_penalties_get(term):
+    report = rs.check_penalty(term, blocks_of(term, 1)[1])
+    assert report.ok, report
 
 
 @TARGETS
@@ -206,3 +210,16 @@ def test_slopes_sorting_network_sorts(count, targets, together):
     assert form.constraints
     assert minimise(form.weight * form.expression, [*form.constraints, z == w]) == pytest.approx(expected, 1e-8)
     assert term.cvxpy(cp.Constant(w)).value == pytest.approx(expected)
+
+
+@TARGETS
+@pytest.mark.parametrize("rows", [1, 70_001])
+def test_long_arrays_are_summed_whole(rows, targets):
+    rng = np.random.default_rng(4)
+    w, factors, columns = rng.standard_normal((70_001, targets)), rng.random(rows), Columns(70_001, targets)
+    given = factors if rows > 1 else factors[0]
+    assert rs.Lasso(1, given).value(w) == pytest.approx((factors[:, None] * abs(w)).sum(), 1e-12)
+    assert rs.Tikhonov(1, None, 2, given).value(w) == pytest.approx((factors[:, None] * (w - 2) ** 2).sum(), 1e-12)
+    box = rs.Lasso(1, given).blocks(columns)[0].function
+    for u in (w, 1e-9 * w):
+        assert (box.clip_dual(u) == np.clip(u, -factors[:, None], factors[:, None])).all()

@@ -21,6 +21,7 @@ A, c = np.arange(16.0).reshape(2, 8) / 9, np.linspace(-1, 1, 8)
         ("a * norm1(diff(w, 2))", lambda w: 0.3 * cp.norm1(cp.diff(w, 2)), "optimal"),
         ("norm2(w[:3]) + sum((A @ (w - c))^2)", lambda w: cp.norm2(w[:3]) + cp.sum_squares(A @ (w - c)), "optimal"),
         ("norm1(diff(w, 2)) + a * max(w)", lambda w: cp.norm1(cp.diff(w, 2)) + 0.3 * cp.max(w), "converged"),
+        ("sum(w^6)", lambda w: cp.sum(cp.abs(w) ** 6), "converged"),
     ],
 )
 def test_a_formula_matches_cvxpy(formula, form, status):
@@ -44,6 +45,7 @@ def test_the_example_spec_is_certified():
         ("(" * 99 + "w", "nested more than"),
         ("w+" * 2000, "longer than"),
         ("norm1(w) + sum(sqrt(abs(w)))", "character 16.*not convex"),
+        ("quad_over_lin(w, 0)", "character 1.*must be positive"),
         ("abs(w)", "one number"),
         ("abs(w[99])", "character 5.*out of bounds"),
         ("9^9^9 * norm1(w)", "character 1.*not a finite number"),

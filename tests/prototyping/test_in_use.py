@@ -1,7 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from reference import regression_data
+from reference import minimise, regression_data
 
 import rlsspec as rs
 from rlsspec.terms.columns import Columns
@@ -70,3 +70,22 @@ def test_a_right_loss_is_not_refused_at_any_scale(parent, scale):
         pass
 
     assert check_loss_before_use(Copy(), scale * np.array([[0.0], [0.7], [1.3], [2.9], [5.1]])) is None
+
+
+@pytest.mark.parametrize("parent", [rs.Huber, rs.Squared, rs.Absolute])
+def test_a_loss_with_a_new_form_inherits_nothing_that_followed_from_the_old(parent):
+    class Relative:
+        def cvxpy(self, y, f):
+            return cp.square(cp.multiply(1 / (1 + np.abs(y)), y - f))
+
+    class Overriding(parent):
+        cvxpy = Relative.cvxpy
+
+    class Mixed(Relative, parent):
+        pass
+
+    X, y = regression_data(0)
+    w, b = cp.Variable(8), cp.Variable()
+    best = minimise(cp.mean(Relative().cvxpy(y + 20, X @ w + b)) + 0.001 * cp.sum_squares(w))
+    for loss in (Overriding(), Mixed()):
+        assert rs.fit(rs.Spec(loss, rs.Ridge(0.001)), X, y + 20).objective == pytest.approx(best, rel=1e-7)

@@ -141,17 +141,6 @@ def test_a_slip_in_a_loss_is_reported_and_refused(name, right, wrong):
         rs.fit(rs.Spec(loss, rs.Lasso(0.1)), X, y)
 
 
-@pytest.mark.parametrize("kind", ["penalty", "loss"])
-def test_every_built_in_passes(kind):
-    examples = {"lambda": 1, "weights": [3, 2, 1], "groups": [[0, 1], [2]], "matrix": [[1, -1, 0]], "tau": 0.3}
-    examples |= {"initial": [1, 2, 3], "formula": "norm1(w) + max(w)", "l1_ratio": 0.5, "delta": 1, "epsilon": 0.3}
-    for term in list(CATALOGUE[kind].values()):
-        if term.__module__.startswith("rlsspec.") and not getattr(term, "uses_unlabelled_rows", False):
-            keys = {field.alias or name for name, field in term.model_fields.items()}
-            report = getattr(rs, f"check_{kind}")(term(**{key: examples[key] for key in keys & {*examples}}))
-            assert report.ok, report
-
-
 def test_the_offending_subexpression_is_shown():
     mine = having(rs.Penalty, cvxpy=lambda self, w: cp.norm1(w) + cp.sum(cp.log(1 + cp.abs(w))))
     assert re.search(r"offending part is log\(.*abs\(w\)\), which", str(rs.check_penalty(mine(1))))

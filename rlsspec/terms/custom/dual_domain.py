@@ -23,9 +23,9 @@ class DualDomain:
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
-        """The ends for each entry, if the penalty treats all alike and the domain holds 0."""
+        """The ends for an entry with factor 1, if the penalty treats all alike and the domain holds 0."""
         methods = self._methods
-        alike = methods.entry_prox is not None or (methods.form is not None and methods.form.by_entry is not None)
+        alike = methods.entries_alike or methods.entry_prox or (methods.form and methods.form.by_entry)
         if not alike or not self.holds(np.zeros(methods.shape)):
             return None
         low, high = self._end(-1.0), self._end(1.0)
@@ -33,14 +33,18 @@ class DualDomain:
         return -low if low > slack else 0.0, high if high > slack else 0.0
 
     def _end(self, sign: float) -> float:
-        ones, inside, outside = np.full(self._methods.shape, sign), 1e-30, 1e30
-        if self.holds(outside * ones):
+        plain, inside, outside = self._methods.plain, 1e-30, 1e30
+
+        def holds(size: float) -> bool:
+            return plain.conjugate(np.full(plain.shape, sign * size)) < math.inf
+
+        if holds(outside):
             return math.inf
-        if not self.holds(inside * ones):
+        if not holds(inside):
             return 0.0
         for _ in range(62):
             middle = math.sqrt(inside * outside)
-            inside, outside = (middle, outside) if self.holds(middle * ones) else (inside, middle)
+            inside, outside = (middle, outside) if holds(middle) else (inside, middle)
         return inside * (1 - 4 * EPS)
 
     def limit(self, u: Array) -> float:
@@ -62,9 +66,9 @@ class DualDomain:
         """Flags for the rows on which the domain reaches both ways from 0."""
         if self.interval is not None:
             return np.full((1, 1), self.interval[0] < 0 < self.interval[1])
-        columns = self._methods.columns
-        probe = 1e-7 * np.random.default_rng(0).uniform(0.5, 1, (columns.count, columns.targets))
-        flags, spans = np.zeros((columns.count, 1), dtype=bool), [(0, columns.count)]
+        rows = self._methods.shape[0]
+        probe = 1e-7 * np.random.default_rng(0).uniform(0.5, 1, self._methods.shape)
+        flags, spans = np.zeros((rows, 1), dtype=bool), [(0, rows)]
         for _ in range(_MOST_PROBES):
             if not spans:
                 break

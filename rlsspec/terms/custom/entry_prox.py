@@ -18,7 +18,7 @@ _UNCOMPILABLE: dict[Any, str] = {}
 class EntryProx:
     def __init__(self, term: Any) -> None:
         self.name, self.function = f"{type(term).__name__}.scalar_prox", type(term).scalar_prox
-        own = [name for name in type(term).model_fields if name != "lam"]
+        own = term.own_fields()
         declared = inspect.signature(getattr(self.function, "py_func", self.function)).parameters
         taken = list(declared)[2:]
         if not set(taken) <= set(own):

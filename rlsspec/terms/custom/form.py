@@ -69,13 +69,18 @@ class Form:
 
         return r
 
+    def weighted(self, weights: Array, argument: Expression) -> Expression:
+        """Σ weights·r(argument), for a form that has `by_entry`. Each entry holds an equal share of any constant."""
+        mean = float(weights.mean())
+        return mean * _weighted(self.expression, weights / mean).tree_copy({id(self.variable): argument})
+
 
 def why_not_convex(expression: Expression) -> str:
     """The smallest part that breaks the rules, as a sentence."""
     for part in expression.args:
         if not part.is_dcp():
             return why_not_convex(part)
-    text = str(expression)
+    text = " ".join(str(expression).split())
     text = text if len(text) <= 200 else text[:200] + "…"
     if expression.is_dcp():
         return f"{text} is concave."
@@ -144,3 +149,16 @@ def _summands(node: Expression) -> Evaluator:
     if node.size == 1 and isinstance(node, cp.quad_over_lin) and not node.args[1].variables():
         return _applied(lambda values: values[0] ** 2 / values[1], [_entries(part) for part in node.args])
     raise _Linked
+
+
+def _weighted(node: Expression, weights: Array) -> Expression:
+    """A node that `_summands` takes, with weights in each of its sums."""
+    if not node.variables():
+        return node
+    if isinstance(node, Sum):
+        return cp.sum(cp.multiply(weights, node.args[0]))
+    if isinstance(node, cp.atoms.norm1):
+        return cp.sum(cp.multiply(weights, cp.abs(node.args[0])))
+    if isinstance(node, cp.quad_over_lin):
+        return cp.quad_over_lin(cp.multiply(np.sqrt(weights), node.args[0]), node.args[1])
+    return node.copy([_weighted(part, weights) for part in node.args])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rlsspec.terms.catalogue import is_built_in
 from rlsspec.terms.custom.entry_prox import EntryProx
 
 
@@ -11,7 +12,7 @@ def penalty_hints(term: Any) -> list[str]:
     if not given:
         return hints
     if "scalar_prox" not in given:
-        fields = ", ".join(["v", "t", *(field for field in type(term).model_fields if field != "lam")])
+        fields = ", ".join(["v", "t", *term.own_fields()])
         hints.append(f"If {name} is a sum over coefficients, a static scalar_prox({fields}) gives coordinate_descent.")
         if "prox" not in given:
             hints.append(f"{name}.prox(self, v, t) gives fista and admm.")
@@ -23,7 +24,7 @@ def penalty_hints(term: Any) -> list[str]:
 
 
 def loss_hints(loss: Any) -> list[str]:
-    if type(loss).__module__.startswith("rlsspec."):
+    if is_built_in(type(loss)):
         return []
     unlocks = {
         "gradient": "(self, y, f), if the loss is smooth, gives fista and lbfgsb",

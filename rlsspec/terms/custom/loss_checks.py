@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rlsspec.linalg.arrays import Array
+from rlsspec.terms.catalogue import is_built_in
 from rlsspec.terms.custom.calls import MethodError, as_result, called
 from rlsspec.terms.custom.entry_checks import EntryChecks
 from rlsspec.terms.custom.findings import Tests, require
@@ -14,7 +15,7 @@ from rlsspec.terms.custom.samples import entries_and_steps, landmarks
 
 def check_loss_before_use(loss: Any, y: Array) -> None:
     """For a user's class, on a few of the data's own targets."""
-    if not type(loss).__module__.startswith("rlsspec."):
+    if not is_built_in(type(loss)):
         _check(loss, tuple(np.quantile(y, [0, 0.25, 0.5, 0.75, 1], method="nearest").tolist()), y.shape[1])
 
 

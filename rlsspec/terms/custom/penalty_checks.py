@@ -25,7 +25,7 @@ def _passed(term_class: Any, fields: tuple[Any, ...]) -> set[tuple[int, ...]]:
 
 def check_before_use(methods: PenaltyMethods) -> None:
     term_class: Any = type(methods.term)
-    shapes = _passed(term_class, tuple(value for name, value in methods.term if name != "lam"))
+    shapes = _passed(term_class, tuple(getattr(methods.term, name) for name in term_class.own_fields()))
     if methods.shape not in shapes:
         with np.errstate(all="ignore"):
             require(methods.name, PenaltyChecks(methods).tests())
@@ -48,6 +48,24 @@ class PenaltyChecks:
             "conjugate": self._conjugate,
         }
         return {method: test for method, test in tests.items() if method in methods.given}
+
+    def sums_over_entries(self) -> bool:
+        """Whether R(w) = Σ r(w_j): then dealing the entries of two points out afresh leaves the sum of their values."""
+        if self._by_entry:
+            return True
+        truth, rng, tested = self._methods.truth, np.random.default_rng(0), False
+        for w, _ in self._pairs:
+            for first in (w, np.abs(w), -np.abs(w)):  # one of them is likely in the domain
+                before = np.stack([first, first * rng.uniform(0, 1, w.shape)])
+                points = [*before, *rng.permutation(before.ravel()).reshape(before.shape)]
+                values = np.array([truth(point) for point in points])
+                if not (np.abs(values[:2]) < 1e100).all():
+                    continue
+                miss, tested = abs(values[:2].sum() - values[2:].sum()), True
+                allowed = 1e-11 * np.abs(values[:2]).sum() + 4 * self._floor
+                if not (miss <= allowed or miss <= sum(map(self._noise, points))):
+                    return False
+        return tested
 
     @cached_property
     def _floor(self) -> float:

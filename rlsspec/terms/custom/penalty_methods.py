@@ -23,10 +23,13 @@ BOUND_COLUMNS: ContextVar[Columns | None] = ContextVar("bound_columns", default=
 class PenaltyMethods:
     """Every array here has the user's shape: a vector for one target, else a matrix."""
 
+    weights: Array = np.ones((1, 1))  # each row's factor
+    entries_alike = False  # whether R is known to be Σ r(w_j), by more than its own methods show
+
     def __init__(self, term: Any, given: Collection[str], columns: Columns, convex: bool) -> None:
         self.term, self.given, self.columns, self.convex = term, given, columns, convex
-        self.name = type(term).__name__
-        self.shape = (columns.count,) if columns.targets == 1 else (columns.count, columns.targets)
+        self.name, self.plain = type(term).__name__, self  # `plain` is without factors
+        self.shape: tuple[int, ...] = (columns.count,) if columns.targets == 1 else (columns.count, columns.targets)
         if convex and "cvxpy" not in given:
             raise MethodError(
                 f"{self.name} has no cvxpy(self, w). Add it; or, if the penalty is not convex, "
@@ -58,6 +61,11 @@ class PenaltyMethods:
                 raise MethodError(f"{self.name}.cvxpy has shape {expression.shape}. Make it one number, with cp.sum.")
             return cp.sum(expression)
         return expression
+
+    @property
+    def copies_of_form(self) -> int:
+        """How many times `cvxpy` repeats the penalty's own form."""
+        return 1
 
     @cached_property
     def form(self) -> "Form | None":

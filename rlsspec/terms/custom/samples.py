@@ -13,7 +13,7 @@ ROUND = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0, 1.5, -1.5, 5.0, -5.0, 
 
 def landmarks(term: Any) -> list[float]:
     """The sizes near which a term's branches are likely to change: 1, and its own fields."""
-    fields = [value for name, value in term if name != "lam" and isinstance(value, Real)]
+    fields = [value for name in term.own_fields() if isinstance(value := getattr(term, name), Real)]
     return [1.0, *(abs(float(value)) for value in fields if 1e-30 < abs(float(value)) < 1e30)]
 
 

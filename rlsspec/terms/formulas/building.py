@@ -114,6 +114,10 @@ def _call(name: str, x: Expression, *rest: Any) -> Expression:
         return cp.Constant(np.power(x.value, float(rest[0])))
     if name in ("power", "norm") and rest and abs(rest[0]) > HIGHEST_POWER:
         raise ValueError(f"a power or a norm's order must be at most {HIGHEST_POWER}")
+    if name == "power" and rest[0] > 4 and rest[0] % 2 == 0 and x.is_affine():
+        return cp.power(cp.abs(x), rest[0])  # CVXPY would confine x to 0 or more
+    if name == "quad_over_lin" and not rest[0].variables() and not np.all(rest[0].value > 0):
+        raise ValueError("the divisor must be positive")
     if name == "norm_nuc":
         return cp.normNuc(x) if x.ndim == 2 else cp.pnorm(x, 2)
     if name in ("norm", "norm2"):  # over all entries, unless an axis is given

@@ -47,6 +47,25 @@ def known_blocks(node: Expression, w: Expression, weight: float = 1.0) -> list[B
     return None
 
 
+def with_factors(blocks: list[Block], factors: Array) -> list[Block] | None:
+    """Known blocks with each coefficient's term weighted, or None if some term is not of one coefficient."""
+    if factors.min() == factors.max():
+        return [Block(b.function.with_strength(factors.max()), b.operator) for b in blocks if factors.any()]
+    weighted = []
+    for block in blocks:
+        function, operator = block.function, block.operator
+        if operator is None and isinstance(function, ElasticBox):
+            weighted.append(Block(ElasticBox(factors * function.l1, factors * function.l2)))
+        elif operator is not None and isinstance(function, Quadratic):
+            seen = operator.matrix != 0
+            if (seen.sum(axis=1) != 1).any():
+                return None
+            weighted.append(Block(Quadratic(function.weights * (seen @ factors), function.center), operator))
+        else:
+            return None
+    return weighted
+
+
 def _block(kind: str, argument: Expression, w: Expression, weight: float) -> list[Block] | None:
     weights = np.full((1, 1), 2 * weight if kind == "square" else weight)
     if argument is w:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array, Expression, inner, reciprocal, weighted_square
 from rlsspec.terms.functions.function import Conic, Function
+from rlsspec.terms.functions.row_sums import CACHED_ENTRIES, sum_by_rows
 
 _ZERO, _NO_LOWER, _NO_UPPER = np.zeros((1, 1)), np.full((1, 1), -np.inf), np.full((1, 1), np.inf)
 
@@ -63,9 +64,10 @@ class ElasticBox(Function):
         return np.clip(z, self.lower, self.upper) if self.has_bounds else z
 
     def value(self, z: Array) -> float:
-        return (inner(self.l1, np.abs(z)) if self.has_l1 else 0.0) + (
-            weighted_square(self.l2, z) / 2 if self.has_l2 else 0.0
-        )
+        total = weighted_square(self.l2, z) / 2 if self.has_l2 else 0.0
+        if self.has_l1:
+            total += sum_by_rows(lambda l1, part: inner(l1, np.abs(part)), self.l1, z)
+        return total
 
     def violation(self, z: Array, size: Array) -> float:
         if not self.has_bounds:
@@ -129,7 +131,11 @@ class ElasticBox(Function):
         return float((u * best - self.l1 * np.abs(best) - self.l2 * best * best / 2).sum())
 
     def clip_dual(self, u: Array) -> Array:
-        return np.clip(u, *self.dual_range)
+        low, high = self.dual_range
+        # Reading a long u twice is cheaper than writing a copy of it.
+        if u.size > CACHED_ENTRIES and low.size == high.size == 1 and low.item() <= u.min() and u.max() <= high.item():
+            return u
+        return np.clip(u, low, high)
 
     def dual_limit(self, u: Array) -> float:
         return interval_limit(u, *self.dual_range)

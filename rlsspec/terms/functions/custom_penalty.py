@@ -36,7 +36,7 @@ class CustomPenalty(Function):
     @property
     def scalar(self) -> ScalarProx | None:
         scalar = self._methods.entry_prox and self._methods.entry_prox.scalar
-        return replace(scalar, weights=self._strength * scalar.weights) if scalar else None
+        return replace(scalar, weights=self._strength * self._methods.weights) if scalar else None
 
     def with_strength(self, strength: float) -> "CustomPenalty":
         return CustomPenalty(self._methods, strength * self._strength, self._domain)
@@ -64,6 +64,9 @@ class CustomPenalty(Function):
         change = abs(methods.truth(size * typical.reshape(methods.shape)) - methods.truth(np.zeros(methods.shape)))
         weight = change / z.size if 0 < change < math.inf else 1.0
         return Conic(well_scaled(expression, typical, size) / weight, self._strength * weight)
+
+    def cvxpy_entries(self, shape: tuple[int, int]) -> float:
+        return 100.0 * (self._methods.copies_of_form - 1) * math.prod(shape)
 
     def prox(self, v: Array, step: float) -> Array:
         if (prox := self._methods.any_prox) is None:
@@ -99,7 +102,8 @@ class CustomPenalty(Function):
     def _range(self) -> tuple[Array, Array] | None:
         if not self.can("conjugate") or (ends := self._domain.interval) is None:
             return None
-        return np.full((1, 1), self._strength * ends[0]), np.full((1, 1), self._strength * ends[1])
+        weights = self._strength * self._methods.weights
+        return weights * ends[0], weights * ends[1]
 
     def clip_dual(self, u: Array) -> Array:
         if (ends := self._range) is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array, Expression, inner, reciprocal, weighted_square
 from rlsspec.terms.functions.function import Conic, Function
+from rlsspec.terms.functions.row_sums import sum_by_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Quadratic(Function):
     piecewise_quadratic = True
 
     def value(self, z: Array) -> float:
-        return weighted_square(self.weights, z - self.center) / 2
+        return sum_by_rows(lambda s, c, part: weighted_square(s, part - c), self.weights, self.center, z) / 2
 
     def with_strength(self, strength: float) -> "Quadratic":
         return Quadratic(strength * self.weights, self.center)

@@ -5,8 +5,8 @@ from pydantic import Field
 
 from rlsspec.linalg.operator import Selection
 from rlsspec.terms.adaptive import Adaptive
-from rlsspec.terms.columns import ABOUT_FACTORS, Columns
-from rlsspec.terms.fields import Factors, NonNegative
+from rlsspec.terms.columns import Columns
+from rlsspec.terms.fields import ABOUT_FACTORS, Factors, NonNegative
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 

@@ -10,7 +10,6 @@ from rlsspec.terms.custom.penalty_methods import BOUND_COLUMNS, PenaltyMethods
 from rlsspec.terms.faults import InvalidSpec, WrongKind, faults_of, invalid
 from rlsspec.terms.formulas.syntax import parse
 from rlsspec.terms.frozen import FrozenArray, FrozenMap
-from rlsspec.terms.functions.custom_penalty import CustomPenalty
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.guards import Checked
 from rlsspec.terms.matrices import StoredMatrix, as_matrix
@@ -45,12 +44,15 @@ def _as_parameters(entries: Any) -> FrozenMap:
 class Expression(Penalty, name="expression"):
     """A convex `formula` in w, written with CVXPY's atoms. It is parsed, and never run as Python.
 
+    `factors` weigh the terms of a formula that sums one function of each coefficient, such as `sum(huber(w))`.
+
     ```yaml
     penalty: {type: expression, lambda: 0.5, formula: "norm1(diff(w, 2)) + a * max(w)", parameters: {a: 0.1}}
     ```
     """
 
     formula: ClassVar[str] = "{text}"
+    wants_factors: ClassVar[bool] = True
 
     text: str = Field(alias="formula", description="R(w), such as norm1(w[1:]) + a * sum_squares(w['age']).")
     parameters: Annotated[Any, Checked(_as_parameters, {"type": "object"})] = Field(
@@ -76,8 +78,10 @@ class Expression(Penalty, name="expression"):
         return Builder(self.text, names | {"w": w}, columns).penalty(parse(self.text, names))
 
     def blocks(self, columns: Columns) -> list[Block]:
-        from rlsspec.terms.formulas.recognition import known_blocks
+        from rlsspec.terms.custom.binding import blocks_of
+        from rlsspec.terms.formulas.recognition import known_blocks, with_factors
 
         methods = PenaltyMethods(self, ["cvxpy"], columns, convex=True)
         assert methods.form is not None
-        return known_blocks(methods.form.expression, methods.form.variable) or [Block(CustomPenalty(methods))]
+        factors, known = self.outer_factors(columns), known_blocks(methods.form.expression, methods.form.variable)
+        return with_factors(known or [], factors) or blocks_of(methods, factors)

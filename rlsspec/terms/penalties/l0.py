@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from rlsspec.errors import SpecError
-from rlsspec.terms.columns import ABOUT_FACTORS, Columns
+from rlsspec.terms.columns import Columns
 from rlsspec.terms.counting import ABOUT_ALWAYS, ABOUT_GROUPS, Grouping, counted_rows, group_labels
-from rlsspec.terms.fields import ColumnList, Factors
+from rlsspec.terms.fields import ABOUT_FACTORS, ColumnList, Factors
 from rlsspec.terms.functions.count import PricedCount
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.penalty import Penalty

@@ -2,8 +2,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from rlsspec.terms.columns import ABOUT_FACTORS, Columns
-from rlsspec.terms.fields import Factors, Number
+from rlsspec.terms.columns import Columns
+from rlsspec.terms.fields import ABOUT_FACTORS, Factors, Number
 from rlsspec.terms.functions.folded_concave import FoldedConcave
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.penalty import Penalty

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from rlsspec.linalg.operator import Operator
-from rlsspec.terms.columns import ABOUT_FACTORS, Columns
-from rlsspec.terms.fields import Factors, Matrix, PerColumn
+from rlsspec.terms.columns import Columns
+from rlsspec.terms.fields import ABOUT_FACTORS, Factors, Matrix, PerColumn
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 from rlsspec.terms.functions.quadratic import Quadratic

@@ -38,10 +38,10 @@ _EXPORTS = {
 
 
 def _built_in_terms() -> dict[str, type]:
-    from rlsspec.terms.catalogue import CATALOGUE
+    from rlsspec.terms.catalogue import CATALOGUE, is_built_in
 
     terms = (term for kind in CATALOGUE.values() for term in kind.values())
-    return {term.__name__: term for term in terms if term.__module__.startswith("rlsspec.")}
+    return {term.__name__: term for term in terms if is_built_in(term)}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ No balancing needs to be right for the bound to be valid: `DualRepair` rechecks 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,40 +39,71 @@ def balance_intercept(problem: Problem, duals: list[Array]) -> None:
         duals[index] = duals[index] - weight * rate
 
 
+class _System(NamedTuple):
+    """One target's duals, stacked: their images along some directions, their room, and the sum to cancel there."""
+
+    parts: list[AnyMatrix]
+    level: Array | None  # the intercept's column
+    room: Array
+    excess: Array
+
+
+def _system(
+    problem: Problem, terms: Sequence[Block], duals: Sequence[Array], k: int, directions: AnyMatrix, residual: Array
+) -> _System:
+    used = np.unique(directions.nonzero()[0])
+    excess, level = directions.T @ residual[:, k], None
+    matrix, shift = problem.design.explicit(used)
+    pairs, parts = list(zip(terms, duals, strict=True)), []
+    for term in terms:
+        if term.on_predictions:
+            parts.append(matrix @ directions[used])
+        else:
+            parts.append(directions if term.operator is None else term.operator.matrix @ directions)
+    if problem.intercept:
+        # The intercept's column spans the centring, so a sparse design can stay uncentred here.
+        total = sum(u[:, k].sum() for term, u in pairs if term.on_predictions)
+        excess = np.append(excess + total * (directions[used].T @ shift), total)
+        level = np.concatenate([np.full((len(u), 1), float(term.on_predictions)) for term, u in pairs])
+    room = np.concatenate([np.broadcast_to(term.function.dual_room(u), u.shape)[:, [k]] for term, u in pairs])
+    return _System(parts, level, room, excess[:, None])
+
+
 def balance(
     problem: Problem,
     terms: Sequence[Block],
     duals: Sequence[Array],
-    target: int,
-    directions: AnyMatrix,
+    directions: Sequence[AnyMatrix],
     residual: Array,
+    classes_together: bool,
 ) -> list[Array]:
-    """The least change to one target's duals, against their room, that cancels `residual` along `directions`."""
-    design = problem.design
-    used = np.unique(directions.nonzero()[0])
-    excess = directions.T @ residual
-    matrix, shift = design.explicit(used)
-    parts, rooms = [], []
-    for term, u in zip(terms, duals, strict=True):
-        if term.on_predictions:
-            part = matrix @ directions[used]
-        else:
-            part = directions if term.operator is None else term.operator.matrix @ directions
-        rooms.append(np.broadcast_to(term.function.dual_room(u), u.shape)[:, [target]])
-        parts.append(part)
-    levels = [np.full((len(u), 1), float(term.on_predictions)) for term, u in zip(terms, duals, strict=True)]
-    if problem.intercept:
-        # The intercept's column spans the centring, so a sparse design can stay uncentred here.
-        total = sum(u[:, target].sum() for term, u in zip(terms, duals, strict=True) if term.on_predictions)
-        excess = np.append(excess + total * (directions[used].T @ shift), total)
-    room = np.concatenate(rooms)
-    room = room / (room.max() or 1.0)
-    step = room * _solve(parts, np.concatenate(levels) if problem.intercept else None, room, excess[:, None])
-    return np.split(-step[:, 0], np.cumsum([len(u) for u in duals])[:-1])
+    """The least change to the duals, against their room, that cancels `residual` along each target's `directions`."""
+    systems = (_system(problem, terms, duals, k, spanning, residual) for k, spanning in enumerate(directions))
+    if classes_together and isinstance(problem.loss, Softmax):
+        step = _step_for_classes(problem.loss, duals[0], list(systems))
+    else:
+        step = np.hstack([_step(system) for system in systems])
+    return np.split(step, np.cumsum([len(u) for u in duals])[:-1])
+
+
+def _step_for_classes(loss: Softmax, u: Array, systems: list[_System]) -> Array:
+    """A row of a softmax's dual must keep its sum of 0, so whatever a class gains the row's own class loses."""
+    from scipy import sparse
+
+    height, own = len(systems[0].room), (loss.y > 0).argmax(axis=1)
+    rows, classes = np.nonzero(loss.y <= 0)
+    own_mass = (loss.weights + u)[rows, own[rows]]
+    entries = sparse.eye_array(height * len(systems), format="csr")  # class after class
+    others = np.flatnonzero(np.arange(entries.shape[0]) % height >= len(u))
+    moves = sparse.vstack([entries[classes * height + rows] - entries[own[rows] * height + rows], entries[others]])
+    room = np.append(np.sqrt(np.abs(u[rows, classes] * own_mass)), np.concatenate([s.room for s in systems])[others])
+    images = moves @ sparse.block_diag([_sparse_stack(system) for system in systems], format="csr")
+    step = _step(_System([images], None, room[:, None], np.concatenate([system.excess for system in systems])))
+    return (moves.T @ step).reshape(-1, height).T
 
 
 def balance_classes(problem: Problem, loss: Softmax, u: Array, directions: AnyMatrix, residual: Array) -> Array:
-    """The same for all classes at once, since each row of a softmax's dual must keep its sum of 0."""
+    """The change to a softmax's dual alone, along directions that all classes share."""
     used = np.unique(directions.nonzero()[0])
     if not fits_dense(len(u), len(used), is_sparse=False):
         return np.zeros_like(u)
@@ -81,19 +113,27 @@ def balance_classes(problem: Problem, loss: Softmax, u: Array, directions: AnyMa
     return loss.balancing_step(u, basis, excess)
 
 
-def _solve(parts: list[AnyMatrix], level: Array | None, room: Array, excess: Array) -> Array:
+def _sparse_stack(system: _System) -> AnyMatrix:
+    from scipy import sparse
+
+    stack = sparse.vstack([sparse.csr_array(part) for part in system.parts])
+    return stack if system.level is None else sparse.hstack([stack, sparse.csr_array(system.level)])
+
+
+def _step(system: _System) -> Array:
     from scipy import sparse
     from scipy.sparse.linalg import lsmr
 
+    parts, level, room, excess = system
+    room = room / (room.max() or 1.0)
     if not len(excess) or not norm(room) * norm(excess) < 1e280:
         return np.zeros_like(room)
     if fits_dense(len(room), len(excess), not isinstance(parts[0], np.ndarray)):
         stack = np.concatenate([dense(part) for part in parts])
-        return least_norm_solution(room * (stack if level is None else np.hstack([stack, level])), excess)
-    stack = sparse.vstack([sparse.csr_array(part) for part in parts])
-    stack = (stack if level is None else sparse.hstack([stack, sparse.csr_array(level)])) * room
+        return -room * least_norm_solution(room * (stack if level is None else np.hstack([stack, level])), excess)
+    stack = _sparse_stack(system) * room
     norms = column_norms(stack)
     norms[norms == 0] = 1.0
     scaled = sparse.csr_array((stack / norms).T)
     steps = int(np.clip(_ENTRIES_A_SECOND * seconds_left() / max(scaled.nnz, 1), 30, 2000))
-    return lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=steps)[0][:, None]
+    return -room * lsmr(scaled, excess[:, 0] / norms, atol=1e-12, btol=1e-9, conlim=0, maxiter=steps)[0][:, None]

@@ -25,6 +25,7 @@ from rlsspec.terms.functions.softmax import Softmax
 
 _ROUNDS = 12
 _FEW_COLUMNS = 200
+_MOST_JOINT_ENTRIES = 1_000_000  # past this, a softmax's classes are first balanced one at a time
 _GRACE = 0.3  # seconds
 _UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double precision; add a small ridge or drop some"
 
@@ -49,7 +50,7 @@ class DualRepair:
         self._problem, self._coef, self._guess = problem, coef, duals
         self._terms, self._points = (*problem.terms, Block(problem.box)), [*points, coef]
         self._reason = "no dual point near this answer could be verified"
-        self._classes_together = False
+        self._classes_together = points[0].size * coef.size <= _MOST_JOINT_ENTRIES
         self.gradient = self._residual(duals, correlation)
 
     def best_bound(self, enough: float) -> Bound:
@@ -216,17 +217,11 @@ class DualRepair:
         problem, loss = self._problem, self._problem.loss
         if isinstance(loss, Softmax) and len(problem.blocks) == (resting >= 0) and not problem.box.has_bounds:
             return [duals[0] + balance_classes(problem, loss, duals[0], directions[0], residual), *duals[1:]]
-        # A softmax's dual cancels only what sums to 0 over the classes, so the others then take the mean.
-        together = self._classes_together
-        movers = [index for index in range(together, len(duals)) if index != resting]
-        terms, moved = [self._terms[index] for index in movers], [u.copy() for u in duals]
-        for target, spanning in enumerate(directions):
-            share = residual.mean(axis=1) if together else residual[:, target]
-            steps = balance(problem, terms, [duals[i] for i in movers], target, spanning, share) if movers else []
-            for index, step in zip(movers, steps, strict=True):
-                moved[index][:, target] += step
-        if together and isinstance(loss, Softmax):
-            moved[0] += balance_classes(problem, loss, duals[0], directions[0], self._residual(moved))
+        movers, moved = [index for index in range(len(duals)) if index != resting], list(duals)
+        terms, moving = [self._terms[index] for index in movers], [duals[index] for index in movers]
+        steps = balance(problem, terms, moving, directions, residual, self._classes_together)
+        for index, step in zip(movers, steps, strict=True):
+            moved[index] = duals[index] + step
         return moved
 
     def _with_right_signs(self, duals: list[Array]) -> list[Array]:

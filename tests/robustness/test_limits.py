@@ -15,7 +15,9 @@ from reference import minimise, regression_data
 from scipy import sparse
 
 import rlsspec as rs
+from rlsspec.solvers.conic import back_ends, isolation
 
+DEAF = "ecos" if find_spec("ecos") else "clarabel"  # ECOS takes no time limit
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
 
 
@@ -25,20 +27,25 @@ def sparse_data(size):
     return X, X @ rng.normal(size=size)
 
 
-def in_a_new_process(statement):
-    """What a statement prints, and its CPU time. Threads that other tests left running would forbid the fork."""
+def in_a_new_process(statement, threaded):
+    """What a statement prints, and its CPU time. Another thread forbids the fork, so a worker is used instead."""
     script = f"""
-import os, signal, cvxpy, numpy as np, rlsspec as rs
+import os, signal, threading, cvxpy, numpy as np, rlsspec as rs
 from scipy import sparse
 rng = np.random.default_rng(0)
 X = sparse.csr_array((rng.normal(size=160_000), rng.integers(40_000, size=(2, 160_000))), shape=(40_000, 40_000))
 spec, y = rs.Spec("half_squared", rs.Lasso(1e-5)), X @ rng.normal(size=40_000)
 signal.signal(signal.SIGALRM, signal.default_int_handler)
+done = threading.Event()
+if {threaded}:
+    threading.Thread(target=done.wait).start()
 before = sum(os.times()[:4])
 try:
     {statement}
 except KeyboardInterrupt:
     print("interrupted")
+finally:
+    done.set()
 print(sum(os.times()[:4]) - before)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=120)
@@ -47,16 +54,35 @@ print(sum(os.times()[:4]) - before)
 
 
 @linux_only
-@pytest.mark.parametrize("solver", ["clarabel", *(["ecos"] if find_spec("ecos") else [])])
-def test_a_back_end_is_stopped_inside_its_factorisation(solver):
-    status, seconds = in_a_new_process(f"print(rs.fit(spec, X, y, solver={solver!r}, time_limit=0.7).status)")
+@pytest.mark.parametrize(("solver", "threaded"), [("clarabel", False), (DEAF, False), (DEAF, True)])
+def test_a_back_end_is_stopped_inside_its_factorisation(solver, threaded):
+    status, seconds = in_a_new_process(f"print(rs.fit(spec, X, y, solver={solver!r}, time_limit=0.7).status)", threaded)
     assert (status, seconds < 5) == ("stopped", True)
 
 
 @linux_only
-def test_ctrl_c_stops_a_back_end():
-    ending, seconds = in_a_new_process("signal.alarm(1); rs.fit(spec, X, y, solver='clarabel', time_limit=30)")
+@pytest.mark.parametrize("threaded", [False, True])
+def test_ctrl_c_stops_a_back_end(threaded):
+    ending, seconds = in_a_new_process(
+        "signal.alarm(1); rs.fit(spec, X, y, solver='clarabel', time_limit=30)", threaded
+    )
     assert (ending, seconds < 5) == ("interrupted", True)
+
+
+@pytest.mark.parametrize("solver", ["clarabel", "osqp", "scs", DEAF])
+def test_a_worker_gives_the_same_answer(solver, monkeypatch):
+    monkeypatch.setattr(back_ends, "_MOST_ENTRIES_IN_PROCESS", 0)
+    X, y = regression_data(0, 30, 5)
+    w = cp.Variable(5)
+    with ThreadPoolExecutor(1) as thread:  # from which nothing is forked
+        fit = thread.submit(rs.fit, rs.Spec("absolute", rs.Ridge(0.1), intercept=False), X, y, solver=solver).result()
+    assert (fit.status, os.getpid() in isolation._idle) == ("optimal", True)
+    assert fit.objective == pytest.approx(minimise(cp.norm1(y - X @ w) / 30 + 0.1 * cp.sum_squares(w)))
+
+
+def test_a_worker_that_dies_is_replaced():
+    assert isolation._in_a_worker(sys.exit) is None
+    assert isolation._in_a_worker(os.getpid) not in (None, os.getpid())
 
 
 def objective_by(solver):

@@ -8,11 +8,12 @@ import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 from rlsspec.clock import check_clock, seconds_left
-from rlsspec.solvers.conic.isolation import can_isolate, isolated
+from rlsspec.solvers.conic.isolation import isolated
 
 _MOST_ENTRIES_IN_PROCESS = 100_000
 
@@ -60,22 +61,39 @@ class BackEnd:
         return str(problem.status)
 
     def _solution(self, problem: Any, options: dict[str, Any]) -> Any:
+        import cvxpy as cp
+
         warm_start = options.pop("warm_start", True)
         data, chain, inverse = problem.get_problem_data(self.name.upper(), solver_opts=options)
         check_clock()
         if self.time_option and math.isfinite(left := seconds_left()):
             options[self.time_option] = max(left, 1e-3)
+        # Only the chain's last link and its matrices need go to another process.
+        matrices = {key: part for key, part in data.items() if key != cp.settings.PARAM_PROB}
+        work = partial(_run, type(chain)(reductions=[chain.solver]), matrices, inverse[-1:], warm_start, options)
+        if sum(getattr(part, "nnz", 0) for part in data.values()) <= _MOST_ENTRIES_IN_PROCESS:
+            solution = work(problem, self.was_interrupted)
+        elif (solution := isolated(partial(work, cp.Problem(cp.Minimize(0))))) is None:
+            return None
+        return cp.reductions.chain.Chain(reductions=chain.reductions[:-1]).invert(solution, inverse[:-1])
 
-        def work() -> Any:
-            result = chain.solve_via_data(problem, data, warm_start, False, options)
-            if self.was_interrupted(result):
-                raise KeyboardInterrupt
-            solution = chain.invert(result, inverse)
-            solution.attr = {}  # a back end's own objects do not pickle
-            return solution
 
-        entries = sum(getattr(part, "nnz", 0) for part in data.values())
-        return isolated(work) if entries > _MOST_ENTRIES_IN_PROCESS and can_isolate() else work()
+def _run(
+    link: Any,
+    matrices: dict[str, Any],
+    inverse: list[Any],
+    warm_start: bool,
+    options: dict[str, Any],
+    holder: Any,
+    was_interrupted: Callable[[Any], bool] | None = None,
+) -> Any:
+    """`holder` is a CVXPY problem, which only keeps the back end's state for a warm start."""
+    result = link.solve_via_data(holder, matrices, warm_start, False, options)
+    if was_interrupted and was_interrupted(result):
+        raise KeyboardInterrupt
+    solution = link.invert(result, inverse)
+    solution.attr = {}  # a back end's own objects do not pickle
+    return solution
 
 
 CLARABEL = BackEnd(

@@ -1,27 +1,45 @@
-"""Running a back end in a forked process, since nothing else can stop its factorisations or survive their memory."""
+"""Running a back end in another process, since nothing else can stop its factorisations or survive their memory."""
 
-import math
+import atexit
 import os
+import pickle
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any
 
 from rlsspec.clock import OutOfTime, seconds_left
 
+Work = Callable[[], Any]
+
 _GRACE = 0.5  # seconds for a back end that watches the clock itself to hand in its last point
+_GLANCE = 0.1  # seconds; on Windows a wait does not hear Ctrl-C
+
+_idle: dict[int, "subprocess.Popen[bytes]"] = {}  # by its parent's process id, so that a forked copy leaves it alone
 
 
-def can_isolate() -> bool:
-    """Forking is safe only on Linux, and only while no other thread is at work in BLAS."""
+def isolated(work: Work) -> Any:
+    """The result of some work that pickles, or None if it failed or its process died."""
     others = [thread for thread in threading.enumerate() if thread is not threading.current_thread()]
-    return sys.platform == "linux" and all(thread.daemon for thread in others)
+    # Forking costs nothing, but is safe only on Linux, and only while no other thread is at work in BLAS.
+    if sys.platform == "linux" and all(thread.daemon for thread in others):
+        return _in_a_fork(work)
+    return work() if getattr(sys, "frozen", False) else _in_a_worker(work)  # a frozen program has no interpreter to run
 
 
-def isolated(work: Callable[[], Any]) -> Any:
-    """The result, or None if the work failed or its process died."""
+def _wait_until(ready: Callable[[float], object]) -> None:
+    latest = min(seconds_left(), 0.0) - _GRACE
+    while not ready(_GLANCE):
+        if seconds_left() < latest:
+            raise OutOfTime
+
+
+def _in_a_fork(work: Work) -> Any:
     receiver, sender = Pipe(duplex=False)
     if (child := os.fork()) == 0:
         try:
@@ -31,8 +49,7 @@ def isolated(work: Callable[[], Any]) -> Any:
             os._exit(0)
     try:
         sender.close()
-        if not receiver.poll(max(left, 0.0) + _GRACE if math.isfinite(left := seconds_left()) else None):
-            raise OutOfTime
+        _wait_until(receiver.poll)
         return receiver.recv()
     except EOFError:
         return None
@@ -40,3 +57,58 @@ def isolated(work: Callable[[], Any]) -> Any:
         receiver.close()
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
+
+
+def _in_a_worker(work: Work) -> Any:
+    """A new interpreter never imports the user's script, unlike `multiprocessing`. It is kept, being slow to start."""
+    worker = _idle.pop(os.getpid(), None)
+    if worker is None or worker.poll() is not None:
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        )
+    with ThreadPoolExecutor(1) as courier:
+        try:
+            reply = courier.submit(_exchange, worker, work)
+            _wait_until(lambda seconds: wait([reply], seconds).done)
+            result = reply.result()
+        except BaseException as error:
+            _end(worker)
+            if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
+                return None
+            raise
+    _idle[os.getpid()] = worker
+    return result
+
+
+def _exchange(worker: Any, work: Work) -> Any:
+    pickle.dump(work, worker.stdin)
+    worker.stdin.flush()
+    return pickle.load(worker.stdout)
+
+
+def _end(worker: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError), worker:  # which closes its pipes, and waits for it
+        worker.kill()
+
+
+@atexit.register
+def _end_idle() -> None:
+    if worker := _idle.pop(os.getpid(), None):
+        _end(worker)
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # some back ends print
+    while True:  # until the parent's end of the pipe closes
+        pickle.dump(pickle.load(sys.stdin.buffer)(), replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()

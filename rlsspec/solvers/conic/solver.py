@@ -89,7 +89,7 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, 
     earlier = referee.answers[index] or referee.answers[index - 1]
     at_zero = abs(zero_objective(problem))  # a user's penalty may make it negative or infinite
     scale = natural = at_zero if 0 < at_zero < np.inf else 1.0
-    status = ""
+    status, origin = "", Candidate(problem.start(), np.zeros(problem.targets))
     for accuracy in back_end.accuracies:
         check_clock()
         if earlier is not None:
@@ -100,7 +100,7 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, 
         if (
             status == "infeasible"
             and earlier is None
-            and referee.submit(index, Candidate(problem.start(), np.zeros(problem.targets))).violation > 0
+            and referee.submit(index, origin).violation > 0
             and any(block.function.is_constraint for block in problem.blocks)
         ):
             raise infeasible(problem)
@@ -110,7 +110,9 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, 
             )
         if status in ("optimal", "optimal_inaccurate", "user_limit"):
             candidate = program.candidate(converged=status == "optimal")
-            polish(referee, index, candidate, referee.submit(index, candidate))
+            polish(referee, index, candidate, verdict := referee.submit(index, candidate))
+            if earlier is None and verdict.objective > 10 * natural and not _settled(referee, index):
+                referee.submit(index, origin)  # an answer that bad scaling has spoilt can be worse than none
             earlier = referee.answers[index]
             if _settled(referee, index) or referee.max_iterations:
                 break

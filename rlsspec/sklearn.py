@@ -1,6 +1,6 @@
 """Specs as scikit-learn estimators."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Self
 
@@ -50,6 +50,26 @@ def _lambda_position(spec: Spec) -> int:
     return next((at for at, term in enumerate(spec.penalty) if term.strength == "auto"), 0)
 
 
+def _with_lambda(spec: Spec, lam: Any) -> Spec:
+    if not spec.penalty:
+        raise SpecError("lam is given, but the spec has no penalty. Add one, or leave lam as None.")
+    at, penalty = _lambda_position(spec), list(spec.penalty)
+    if not (isinstance(lam, float) and 0 < lam < np.inf):
+        return spec.updated({f"penalty.{at}.lambda": lam})
+    # Such a number suits every spec, and checking the whole again would cost half of a small fit.
+    penalty[at] = penalty[at].model_copy(update={"lam": float(lam)})
+    return spec.model_copy(update={"penalty": tuple(penalty)})
+
+
+def _plain_columns(X: Any) -> tuple[int, list[str] | None] | None:
+    """The width and names of a matrix of numbers or a frame with text for names: those that need no other check."""
+    if type(X) is np.ndarray:
+        return (X.shape[1], None) if X.ndim == 2 and X.size and X.dtype.kind in "biuf" else None
+    if is_frame(X) and set(map(type, names := np.asarray(X.columns, dtype=object).tolist())) == {str}:
+        return len(names), names
+    return None
+
+
 @contextmanager
 def _as_data_errors() -> Iterator[None]:
     try:
@@ -59,7 +79,7 @@ def _as_data_errors() -> Iterator[None]:
 
 
 class _SpecEstimator(BaseEstimator):
-    _default: ClassVar[Mapping[str, Any]]
+    _default: ClassVar[Spec]
 
     def __init__(self, spec: SpecLike | None = None, lam: float | str | None = None) -> None:
         self.spec = spec
@@ -97,14 +117,18 @@ class _SpecEstimator(BaseEstimator):
         if not spec.model.needs_inputs:
             raise SpecError(f"the {spec.model.type_name} model has no X, so it is not an estimator. Use rs.fit.")
         if self.lam is not None:
-            if not spec.penalty:
-                raise SpecError("lam is given, but the spec has no penalty. Add one, or leave lam as None.")
-            spec = spec.updated({f"penalty.{_lambda_position(spec)}.lambda": self.lam})
+            spec = _with_lambda(spec, self.lam)
         if isinstance(sample_weight, np.ndarray) and not sample_weight.any():
             raise DataError("every sample weight is zero. Give some row a positive weight.")  # scikit-learn's words
-        if hasattr(self, "fit_"):  # a fit that fails must not leave the last one behind
-            delattr(self, "fit_")
-        self.fit_ = fit(spec, self._checked(X, y=y), y, sample_weight, offset)
+        for learnt in ("fit_", "feature_names_in_"):  # a fit that fails must not leave the last one behind
+            self.__dict__.pop(learnt, None)
+        if y is None or (columns := _plain_columns(X)) is None:
+            X = self._checked(X, y=y)
+        else:
+            self.n_features_in_, names = columns
+            if names is not None:
+                self.feature_names_in_ = np.array(names, dtype=object)
+        self.fit_ = fit(spec, X, y, sample_weight, offset)
         self.lam_ = self.fit_.lam
         return self
 
@@ -117,6 +141,9 @@ class _SpecEstimator(BaseEstimator):
         return X
 
     def _new_rows(self, X: Any) -> Any:
+        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        if hasattr(self, "fit_") and _plain_columns(X) == (self.n_features_in_, names):
+            return X
         check_is_fitted(self)
         return self._checked(X, reset=False)
 
@@ -129,7 +156,7 @@ class _SpecEstimator(BaseEstimator):
 
     def _coefficients(self, of_rows: bool) -> Array:
         check_is_fitted(self)
-        if of_rows != (self.fit_.spec.model.type_name == "kernel"):
+        if of_rows != (self.fit_.features.kernel is not None):
             raise AttributeError("a kernel model has dual_coef_, and any other has coef_.")
         return self._shaped(self.fit_.coef)
 
@@ -162,7 +189,7 @@ class SpecRegressor(RegressorMixin, _SpecEstimator):
     `lam` replaces the lambda marked auto, or else the first penalty's. `fit_` is the Fit, with its certificate.
     """
 
-    _default: ClassVar = {"loss": "half_squared", "standardize": True, "penalty": {"type": "ridge", "lambda": 1e-3}}
+    _default: ClassVar = Spec(loss="half_squared", penalty={"type": "ridge", "lambda": 1e-3}, standardize=True)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         if (spec := self._given_spec()).classifies:
@@ -188,7 +215,7 @@ class SpecClassifier(ClassifierMixin, _SpecEstimator):
     `lam` replaces the lambda marked auto, or else the first penalty's. `fit_` is the Fit, with its certificate.
     """
 
-    _default: ClassVar = {**SpecRegressor._default, "loss": "logistic"}
+    _default: ClassVar = SpecRegressor._default.updated({"loss": "logistic"})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         if not (spec := self._given_spec()).classifies:

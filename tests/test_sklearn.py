@@ -1,4 +1,6 @@
+import cProfile
 import pickle
+import pstats
 import subprocess
 import sys
 
@@ -71,6 +73,31 @@ def test_x_reaches_the_fit_uncopied(monkeypatch):
     monkeypatch.setattr("rlsspec.sklearn.fit", lambda spec, X, *rest: seen.append(X) or rs.fit(spec, X, *rest))
     SpecRegressor().fit(X, y)
     assert seen[0] is X
+
+
+def calls(function, *arguments):
+    function(*arguments)
+    profile = cProfile.Profile()
+    profile.runcall(function, *arguments)
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize("inputs", [X, pd.DataFrame(X, columns=list("abcde"))], ids=["array", "frame"])
+def test_the_estimator_adds_few_calls(inputs):
+    model = SpecRegressor(LASSO, lam=0.01)
+    assert calls(model.fit, inputs, y) < calls(rs.fit, LASSO, inputs, y) + 120
+    assert calls(model.predict, inputs) < calls(model.fit_.predict, inputs) + 60
+    assert model.fit_.spec == LASSO
+
+
+def test_names_are_checked_and_forgotten():
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    model = SpecRegressor().fit(frame, y)
+    with pytest.raises(rs.DataError, match="same order"):
+        model.predict(frame[list("edcba")])
+    with pytest.warns(UserWarning, match="feature names"):
+        model.predict(X)
+    assert not hasattr(model.fit(X[:, :3], y), "feature_names_in_") and model.n_features_in_ == 3
 
 
 def test_a_missing_scikit_learn_names_the_extra():

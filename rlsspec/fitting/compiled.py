@@ -9,6 +9,7 @@ from rlsspec.errors import SpecError
 from rlsspec.fitting.arguments import SpecLike, bound
 from rlsspec.linalg.arrays import Expression, reciprocal
 from rlsspec.problem.problem import Family, Problem
+from rlsspec.problem.units import Units
 from rlsspec.solvers.conic.solver import why_no_cvxpy_form
 
 
@@ -37,19 +38,25 @@ def _compiled(problem: Problem) -> tuple[Any, Expression, Expression]:
     return program.problem, program.coef, program.intercept
 
 
-def to_cvxpy(spec: SpecLike, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Compiled:
+def in_data_units(coef: Expression, intercept: Expression, units: Units) -> tuple[Expression, Expression]:
+    """`Units.to_data`, for CVXPY expressions."""
     import cvxpy as cp
 
-    binding = bound(spec, X, y, sample_weight, offset)
-    problem, units = binding.at(binding.strength), binding.units
-    program, coef, intercept = _compiled(problem)
     if units.scale is not None:
-        resting, _ = units.to_data(np.zeros(problem.coef_shape), np.zeros(problem.targets))
-        factors = reciprocal(units.scale) * np.ones(problem.coef_shape)
-        coef = cp.multiply(factors, coef) + np.where(units.scale > 0, 0.0, resting)
+        resting, _ = units.to_data(np.zeros(coef.shape), np.zeros(coef.shape[1]))
+        coef = cp.multiply(reciprocal(units.scale) * np.ones(coef.shape), coef) + np.where(
+            units.scale > 0, 0.0, resting
+        )
     intercept = intercept + units.level - (0 if units.mean is None else units.mean @ coef)
     if (basis := units.basis) is not None:
         coef = basis.embedding @ (coef if basis.lift is None else basis.lift @ coef)
+    return coef, intercept
+
+
+def to_cvxpy(spec: SpecLike, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Compiled:
+    binding = bound(spec, X, y, sample_weight, offset)
+    program, coef, intercept = _compiled(binding.at(binding.strength))
+    coef, intercept = in_data_units(coef, intercept, binding.units)
     if binding.targets.flat:
         coef, intercept = coef[:, 0], intercept[0]
     return Compiled(program, coef, intercept)

@@ -8,8 +8,10 @@ import numpy as np
 
 from rlsspec.errors import SolverError, SpecError
 from rlsspec.fitting.arguments import SpecLike, as_spec, bound_to
+from rlsspec.fitting.compiled import in_data_units
 from rlsspec.fitting.intercept import central_intercept
-from rlsspec.linalg.arrays import Array, Expression, Indices, reciprocal
+from rlsspec.fitting.selection.rows import scored_rows
+from rlsspec.linalg.arrays import Array, Expression, Indices
 from rlsspec.problem.binding import dataset_for
 
 
@@ -33,8 +35,6 @@ def to_cvxpy_dual(
     spec: SpecLike, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None
 ) -> CompiledDual:
     """The dual of a hinge, epsilon_insensitive, absolute or quantile loss under a ridge and any graph terms."""
-    import cvxpy as cp
-
     from rlsspec.solvers.kernel.dual_form import dual_form
     from rlsspec.solvers.kernel.dual_qp import DualProgram, why_no_dual_qp
 
@@ -46,11 +46,7 @@ def to_cvxpy_dual(
         raise SpecError(f"the dual {reason}. Use to_cvxpy for the primal.")
     form = dual_form(problem)
     program = DualProgram(form, scaled=False)
-    coef = form.lift() @ program.variable
-    if units.scale is not None:
-        coef = cp.multiply(reciprocal(units.scale) * np.ones(problem.coef_shape), coef)
-    if (basis := units.basis) is not None:
-        coef = basis.embedding @ (coef if basis.lift is None else basis.lift @ coef)
+    coef, _ = in_data_units(form.lift() @ program.variable, 0.0, units)
 
     def intercept() -> float | Array:
         working, level = form.coef(program.variable.value), np.zeros(problem.targets)
@@ -60,6 +56,4 @@ def to_cvxpy_dual(
         level = units.to_data(working, level)[1]
         return float(level[0]) if flat else level
 
-    counted = data.is_labelled
-    rows = np.flatnonzero(counted if data.weights is None else counted & (data.weights > 0))
-    return CompiledDual(program.problem, program.variable, rows, coef[:, 0] if flat else coef, intercept)
+    return CompiledDual(program.problem, program.variable, scored_rows(data), coef[:, 0] if flat else coef, intercept)

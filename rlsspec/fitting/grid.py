@@ -19,9 +19,7 @@ from rlsspec.terms.functions.kernel_norm import KernelNorm
 from rlsspec.terms.functions.own_grid import HasOwnGrid
 from rlsspec.terms.functions.quadratic import Quadratic
 
-__all__ = ["GRID_SIZE", "default_grid", "lambda_max"]
-
-GRID_SIZE = 100
+_GRID_SIZE = 100
 _RIDGE_TOP, _RIDGE_SPAN = 100.0, 1e-8
 _SPAN, _WIDE_SPAN, _UNKNOWN_SPAN = 1e-4, 1e-2, 1e-6
 
@@ -45,7 +43,7 @@ def default_grid(binding: Binding) -> Array:
     else:
         top, span = settling_lambda(problem, penalty), _UNKNOWN_SPAN
     # Where every lambda gives the same fit, such as for a constant target, any grid will do.
-    return (top if top > 0 else 1.0) * np.geomspace(1.0, span, GRID_SIZE)
+    return (top if top > 0 else 1.0) * np.geomspace(1.0, span, _GRID_SIZE)
 
 
 def _is_ridge(block: Block) -> bool:

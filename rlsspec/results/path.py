@@ -36,7 +36,8 @@ class Path(Sequence[Fit]):
     @cached_property
     def coefs(self) -> Array:
         """Dense, with one row for each lambda."""
-        coefs = np.empty((len(self), *self[0].coef.shape))
+        targets = () if self.binding.targets.flat else (self.binding.fixed.targets,)
+        coefs = np.empty((len(self), len(self.names), *targets))
         for row, fit in zip(coefs, self, strict=True):
             row[...] = fit.coef
         return coefs
@@ -85,5 +86,7 @@ class Path(Sequence[Fit]):
         return path_html(self)
 
     def __repr__(self) -> str:
+        if not len(self):
+            return "Path(0 lambdas)"
         counts = ", ".join(f"{self.statuses.count(status)} {status}" for status in dict.fromkeys(self.statuses))
         return f"Path({len(self)} lambdas from {self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}: {counts})"

@@ -9,7 +9,8 @@ from reference import minimise, regression_data
 
 import rlsspec as rs
 from rlsspec.fitting.arguments import bound
-from rlsspec.fitting.grid import default_grid, lambda_max
+from rlsspec.fitting.grid import default_grid
+from rlsspec.fitting.lambda_max import lambda_max
 from rlsspec.terms.functions.function import Block, Function
 from rlsspec.terms.functions.own_grid import HasOwnGrid
 from rlsspec.terms.functions.scalar_prox import ScalarProx

@@ -34,14 +34,22 @@ def as_spec(spec: SpecLike) -> Spec:
     )
 
 
+def with_every_level(spec: Spec) -> Spec:
+    """A spec to read the data by, under which no categorical loses its first level."""
+    return spec if spec.penalty else spec.model_copy(update={"intercept": False})
+
+
 def bound(spec: SpecLike, X: Any, y: Any, sample_weight: Any, offset: Any) -> Binding:
     spec = as_spec(spec)
     place = spec.data.file if X is None and y is None and spec.data is not None else X
+    # A grid may add the penalty, or take away the intercept, that decides whether the first level can be spared.
+    recoded = any(key.lstrip("[.").startswith(("penalty", "intercept")) for key in spec.given_grid or ())
+    reading = with_every_level(spec) if recoded else spec
     if is_partitioned(place):
         from rlsspec.problem.streamed.binding import streamed_dataset_for
 
-        return bound_to(spec, streamed_dataset_for(spec, place, y, sample_weight, offset))
-    return bound_to(spec, dataset_for(spec, X, y, sample_weight, offset))
+        return bound_to(spec, streamed_dataset_for(reading, place, y, sample_weight, offset))
+    return bound_to(spec, dataset_for(reading, X, y, sample_weight, offset))
 
 
 def bound_to(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:

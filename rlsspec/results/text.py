@@ -34,6 +34,11 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(map(visible, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def _width(text: str) -> int:
     return sum(0 if category(mark) in ("Mn", "Me", "Cf") else 1 + (east_asian_width(mark) in "WF") for mark in text)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from rlsspec.certificate.verdict import Evidence
 from rlsspec.results.fit import Fit
-from rlsspec.results.text import facts, table, visible
+from rlsspec.results.text import facts, listed, table, visible
 from rlsspec.spec.spec import Spec
 
 VerdictName = Literal["optimal", "suboptimal", "infeasible", "unknown"]
@@ -85,8 +85,7 @@ class Verification:
         ]
         for label, names in (("extra non-zeros", self.support.extra), ("missing non-zeros", self.support.missing)):
             if names:
-                more = f" and {len(names) - _MOST_SHOWN:,} more" * (len(names) > _MOST_SHOWN)
-                pairs.append((label, ", ".join(names[:_MOST_SHOWN]) + more))
+                pairs.append((label, listed(names, _MOST_SHOWN)))
         parts = [facts(pairs), *(fill(visible(text), 100) for text in (self.diagnosis, *self.notes) if text)]
         if self.conditions and self.verdict != "optimal":
             rows = [(c.column, f"{c.residual:.2g}", c.value, c.reference) for c in self.conditions[:_MOST_SHOWN]]

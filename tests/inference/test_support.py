@@ -43,7 +43,7 @@ def test_uniqueness_and_the_smallest_solution_against_linear_programs():
         widths = [-linprog(np.r_[e, -e], **polytope).fun - linprog(np.r_[-e, e], **polytope).fun for e in np.eye(9)]
         result, solved = uniqueness(fit, X, y), rejoined(fit, X, y, None, None)
         assert result.varies.tolist() == [width > 1e-6 for width in widths], seed
-        assert is_unique(solved.problem, solved.coef) is result.unique
+        assert is_unique(solved.problem, solved.coef, solved.intercept) is result.unique
         smallest = minimum_norm(fit, X, y)
         w = smallest.coef
         assert smallest.status == "optimal" and smallest.objective == pytest.approx(fit.objective)
@@ -78,6 +78,6 @@ def test_a_loss_with_flat_pieces_is_not_decided():
     X, y = regression_data(0)
     fit = rs.fit(rs.Spec("absolute", rs.Lasso(0.1)), X, y)
     solved = rejoined(fit, X, y, None, None)
-    assert is_unique(solved.problem, solved.coef) is None
+    assert is_unique(solved.problem, solved.coef, solved.intercept) is None
     with pytest.raises(rs.SpecError, match="strictly convex"):
         uniqueness(fit, X, y)

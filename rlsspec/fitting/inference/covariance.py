@@ -8,6 +8,7 @@ import numpy as np
 from rlsspec.errors import SpecError
 from rlsspec.fitting.inference.solved import check_dense_size
 from rlsspec.linalg.arrays import Array, Indices, column_chunks, dense
+from rlsspec.linalg.design import Design
 from rlsspec.linalg.subspace import ScaledSvd, trusted_cholesky
 from rlsspec.problem.problem import Problem
 
@@ -59,11 +60,9 @@ class _LowRank(Covariance):
         return variances
 
 
-def covariance_of(problem: Problem, live: Indices) -> Covariance:
-    """The inverse Hessian of a problem whose terms are all quadratic, in the `live` coefficients."""
-    design, zero = problem.design, np.zeros((1, 1))
-    rows, count = design.shape[0], len(live)
-    weights = problem.loss.curvature(zero)
+def covariance_of(problem: Problem, design: Design, weights: Array, live: Indices) -> Covariance:
+    """The inverse Hessian in the `live` coefficients, of a weighted design and the problem's quadratic penalties."""
+    rows, count, zero = design.shape[0], len(live), np.zeros((1, 1))
     diagonal, roots = problem.box.l2 * np.ones((design.shape[1], 1)), []
     for block in problem.blocks:
         if block.operator is None:

@@ -50,8 +50,7 @@ class KernelPosterior:
         return np.multiply.outer(self.amplitude * np.concatenate(variances) + noise, np.square(self.sigma))
 
 
-def kernel_posterior(solved: Solved, curvature: float, sigma: Any) -> KernelPosterior:
-    """`curvature` is the loss's, in a row of weight 1."""
+def kernel_posterior(solved: Solved, sigma: Any) -> KernelPosterior:
     from scipy.linalg import lapack
 
     problem = solved.problem
@@ -59,7 +58,7 @@ def kernel_posterior(solved: Solved, curvature: float, sigma: Any) -> KernelPost
     if not ridges or len(ridges) < len(problem.blocks):
         raise SpecError("a kernel model's posterior is worked out for a ridge alone, with no `rank`. Fit that.")
     check_dense_size(*problem.design.shape, "the posterior")
-    amplitude = curvature / sum(ridge.weight for ridge in ridges)
+    amplitude = solved.loss_factor / sum(ridge.weight for ridge in ridges)
     roots = np.sqrt(amplitude * solved.weights)
     system = roots * ridges[0].design.block(slice(None)) * roots.T
     system[np.diag_indices_from(system)] += 1

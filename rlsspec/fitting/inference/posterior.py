@@ -1,6 +1,7 @@
 """The Gaussian posterior that a squared loss with quadratic penalties stands for.
 
 The objective, divided by sigma² times the loss's curvature in a row of weight 1, is the negative log posterior.
+Under a logistic or Poisson loss it is not a parabola, and the Gaussian is Laplace's: the one with its curvature.
 """
 
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from rlsspec.errors import SpecError
-from rlsspec.fitting.inference.by_column import ByColumn, output_names
+from rlsspec.fitting.inference.by_column import ByColumn, output_names, sigma_text
 from rlsspec.fitting.inference.covariance import Covariance, covariance_of
 from rlsspec.fitting.inference.kernel_posterior import KernelPosterior, kernel_posterior
-from rlsspec.fitting.inference.solved import Solved, check_dense_size, rejoined
-from rlsspec.linalg.arrays import Array, Indices, column_chunks, dense
+from rlsspec.fitting.inference.least_squares import is_generalised, least_squares_at
+from rlsspec.fitting.inference.solved import Solved, check_dense_size, check_has_columns, rejoined
+from rlsspec.linalg.arrays import Array, Indices, column_chunks, dense, reciprocal
 from rlsspec.problem.features import Features
 from rlsspec.results.fit import Fit
 from rlsspec.terms.functions.quadratic import Quadratic
@@ -33,6 +35,7 @@ class Posterior(ByColumn):
     _centre: Array | float  # the row at which the prediction is independent of the coefficients
     _centre_variance: float
     _features: Features
+    exact: bool = True  # or else Laplace's approximation, about the mode
 
     @cached_property
     def standard_deviation(self) -> Array:
@@ -52,6 +55,8 @@ class Posterior(ByColumn):
     def predictive_variance(self, X: Any = None, *, noise: bool = False) -> Array:
         """The variance of f at each row, intercept included; with `noise`, that of a new y of weight 1."""
         features = self._features
+        if noise and not self.exact:
+            raise SpecError("a class or a count is not f plus noise. Omit `noise` for the variance of f.")
         if not features.model.needs_inputs:
             features.encode(X, None)
             return np.square(self.standard_deviation) + noise * np.square(self.sigma)
@@ -63,8 +68,8 @@ class Posterior(ByColumn):
         return np.multiply.outer(np.concatenate(variances) + self._centre_variance + noise, np.square(self.sigma))
 
     def _heading(self) -> str:
-        sigma = ", ".join(f"{value:.4g}" for value in np.atleast_1d(self.sigma))
-        return f"Gaussian posterior: sigma {sigma}, {self.degrees_of_freedom:.4g} degrees of freedom"
+        kind = f"sigma {sigma_text(self.sigma)}" if self.exact else "Laplace's approximation"
+        return f"Gaussian posterior: {kind}, {self.degrees_of_freedom:.4g} degrees of freedom"
 
     def _values(self) -> dict[str, Array]:
         return {"mean": self.mean, "standard_deviation": self.standard_deviation}
@@ -76,31 +81,49 @@ def posterior(
     """The posterior of a ridge, Tikhonov or kernel ridge fit, for noise of variance sigma²/weight.
 
     The intercept's prior is flat. By default sigma² is the residual sum of squares over its degrees of freedom.
+    A linear model with a logistic or Poisson loss gets Laplace's approximation, and has no sigma.
     """
     solved = rejoined(fit, X, y, sample_weight, offset)
     problem, units = solved.problem, solved.binding.units
-    if not isinstance(problem.loss, Quadratic) or fit.classes is not None:
-        raise SpecError("the posterior is Gaussian only in regression under squared or half_squared. Fit with one.")
-    curvature = float(problem.loss.weights.max() / solved.weights.max())
-    if fit.spec.model.type_name == "kernel":
-        return kernel_posterior(solved, curvature, sigma)
-    live = _live_columns(solved)
-    inverse = covariance_of(problem, live)
-    freedom = inverse.freedom + problem.intercept
-    noise = solved.noise(sigma, np.square(solved.residuals).sum(axis=0), np.count_nonzero(solved.weights) - freedom)
+    exact = isinstance(problem.loss, Quadratic) and fit.classes is None
+    if exact and solved.binding.features.kernel is not None:
+        return kernel_posterior(solved, sigma)
+    if not exact:
+        _check_approximable(solved, sigma)
+    live, local, factors = _live_columns(solved), least_squares_at(solved), solved.to_data_units
+    inverse = covariance_of(problem, local.design, solved.loss_factor * local.weights, live)
+    squares, total = np.square(local.residuals).sum(axis=0), float(local.weights.sum())
+    noise = solved.noise(sigma if exact else 1.0, squares, solved.spare_rows - inverse.freedom)
+    centre: Array | float = 0.0 if units.mean is None else units.mean
+    if problem.intercept and not exact:  # the rows now count by their curvature
+        shift = problem.design.adjoint(local.weights) / total
+        centre = centre + (shift * reciprocal(factors))[:, 0]
     return Posterior(
         fit.names,
         output_names(fit),
         fit.coef,
         solved.by_target(noise),
-        freedom,
+        inverse.freedom + problem.intercept,
         inverse,
         live,
-        curvature**0.5 * solved.to_data_units[live, 0],
-        0.0 if units.mean is None else units.mean,
-        problem.intercept / float(solved.weights.sum()),
+        solved.loss_factor**0.5 * factors[live, 0],
+        centre,
+        problem.intercept / total,
         solved.binding.features,
+        exact,
     )
+
+
+def _check_approximable(solved: Solved, sigma: Any) -> None:
+    label = solved.problem.loss_label
+    if not is_generalised(solved, "posterior"):
+        raise SpecError(
+            f"there is no posterior under {label}. "
+            "Fit numbers with squared or half_squared, two classes with logistic, or counts with poisson."
+        )
+    check_has_columns(solved, f"the posterior under {label}")
+    if sigma is not None:
+        raise SpecError(f"sigma is for squared losses, and {label} has no noise level. Omit it.")
 
 
 def _live_columns(solved: Solved) -> Indices:
@@ -112,7 +135,7 @@ def _live_columns(solved: Solved) -> Indices:
     if others:
         raise SpecError(
             f"the posterior is worked out for ridge and tikhonov alone, and this fit has {others[0]}. "
-            "For a lasso, use debiased."
+            "For confidence intervals, use debiased."
         )
     if not problem.blocks and problem.intercept:  # a constant column with no prior is 0 by definition
         held = held | ((np.asarray(problem.design.norms)[:, None] == 0) & (box.l2 == 0))

@@ -15,7 +15,7 @@ from rlsspec.linalg.arrays import Indices, nonzero_rows
 from rlsspec.linalg.matrix_design import MatrixDesign
 from rlsspec.linalg.moments import column_moments
 from rlsspec.linalg.operator import Selection
-from rlsspec.problem.binding import Binding
+from rlsspec.problem.binding import Binding, source_of
 from rlsspec.problem.problem import Problem
 from rlsspec.results.fit import Fit, fit_of
 from rlsspec.solvers.driver import Outcome, Settings
@@ -74,6 +74,7 @@ def _spec_on(support: Indices, binding: Binding, lam: float) -> Spec:
         {
             f"penalty.{spec.penalty.index(varied)}.lambda": lam,
             "constraints": [*spec.constraints, Bounds(lower=-reach, upper=reach)],
+            "data": source_of(spec),
             "solver.type": "auto",
             **dict.fromkeys(("select", "lambdas", "grid")),
         }

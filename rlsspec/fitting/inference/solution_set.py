@@ -14,7 +14,6 @@ from rlsspec.linalg.subspace import ScaledSvd, trusted_cholesky
 from rlsspec.problem.binding import Binding
 from rlsspec.problem.problem import Problem
 from rlsspec.results.fit import Fit
-from rlsspec.terms.functions.quadratic import Quadratic
 
 _DEPENDENT = 1e-10  # a singular value, of columns with unit length, that counts as 0
 _ROUGHEST_GRADIENT = 1e-5  # relative to the penalty; beyond it a tie cannot be told from a near miss
@@ -41,14 +40,8 @@ class Ties:
         return Ties(self.columns[kept], self.values[kept], self.low[kept], self.high[kept], self.curved_rows)
 
 
-def is_unique(
-    problem: Problem, coef: Array, gradient: Array | None = None, intercept: Array | None = None
-) -> bool | None:
-    """Whether an optimal `coef` is the only minimiser; None where that is unknown, or not cheap to find out.
-
-    `gradient` is the loss's, in coef; without it one pass over the design is made. Only a loss that is not quadratic
-    needs the `intercept`.
-    """
+def is_unique(problem: Problem, coef: Array, intercept: Array) -> bool | None:
+    """Whether an optimal `coef` is the only minimiser; None where that is unknown, or not cheap to find out."""
     rows, columns = problem.design.shape
     most = max(_SMALL_BLOCK, 0 if problem.design.is_sparse else (_PASSES_ALLOWED * rows * columns) ** (1 / 3))
     if problem.convex and problem.box.l2.all():
@@ -56,7 +49,7 @@ def is_unique(
     if problem.design.is_identity or np.count_nonzero(coef) > most * problem.targets:
         return None
     try:
-        every = ties_of(problem, coef, gradient, intercept)
+        every = ties_of(problem, coef, intercept)
         if any(len(ties.columns) > most for ties in every):
             return None
         return not any(len(movable(problem, ties).columns) for ties in every)
@@ -70,26 +63,19 @@ def flagged_if_not_unique(fit: Fit, binding: Binding) -> Fit:
     if fit.status != "optimal" or not problem.box.has_l1 or problem.blocks or binding.data.streamed:
         return fit
     coef, intercept = binding.units.to_working(fit.coef.reshape(len(fit.coef), -1), np.atleast_1d(fit.intercept))
-    if is_unique(problem, coef, None, intercept) is not False:
+    if is_unique(problem, coef, intercept) is not False:
         return fit
     return replace(fit, details={**fit.details, "unique": "no: other coefficients are just as good"})
 
 
-def ties_of(problem: Problem, coef: Array, gradient: Array | None, intercept: Array | None) -> list[Ties]:
+def ties_of(problem: Problem, coef: Array, intercept: Array) -> list[Ties]:
     design, loss, box = problem.design, problem.loss, problem.box
     if problem.blocks:
         raise Undecided(f"{problem.blocks[0].label} is not a lasso, a ridge or a bound")
-    quadratic = isinstance(loss, Quadratic)
     if design.is_kernel or not (loss.elementwise and loss.can("curvature")):
         raise Undecided(f"{problem.loss_label} is not strictly convex in each prediction")
-    if intercept is None and problem.intercept and not quadratic:
-        raise Undecided("the intercept is not known")
-    predictions = np.zeros((1, 1))
-    if gradient is None or not quadratic:
-        predictions = design.apply(coef) + (0.0 if intercept is None else intercept)
-    if gradient is None:
-        gradient = design.adjoint(loss.gradient(predictions))
-    curvature = loss.curvature(predictions)
+    predictions = design.apply(coef) + intercept
+    gradient, curvature = design.adjoint(loss.gradient(predictions)), loss.curvature(predictions)
     curved = None if curvature.all() else np.broadcast_to(curvature > 0, (design.shape[0], problem.targets))
 
     norms = np.asarray(design.norms)[:, None]

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from rlsspec.data.names import DefaultNames
 from rlsspec.errors import DataError, SpecError
-from rlsspec.fitting.arguments import bound_to
+from rlsspec.fitting.arguments import bound_to, with_every_level
 from rlsspec.fitting.first_fit import with_first_fits
 from rlsspec.linalg.arrays import Array, reciprocal
 from rlsspec.problem.binding import Binding, dataset_for
 from rlsspec.problem.problem import Problem
 from rlsspec.results.fit import Fit
 from rlsspec.solvers.driver import Settings
+from rlsspec.spec.data_source import DataSource
+from rlsspec.spec.spec import Spec
+from rlsspec.terms.functions.quadratic import Quadratic
+from rlsspec.terms.functions.row_loss import RowLoss
 
 _SAME_OBJECTIVE = 1e-7
 _SAME_DATA = "Pass the X, y, sample_weight and offset that it was made on."
@@ -39,6 +44,18 @@ class Solved:
         """The sample weights as one column, 0 where a row is unlabelled."""
         weights = self.binding.columns.weights
         return np.ones((len(self.predictions), 1)) * (1.0 if weights is None else weights)
+
+    @property
+    def spare_rows(self) -> int:
+        """Those of positive weight, less one for the intercept."""
+        return int(np.count_nonzero(self.weights)) - self.problem.intercept
+
+    @property
+    def loss_factor(self) -> float:
+        """What the objective multiplies a row of weight 1 by: its r²/2, or its half deviance."""
+        loss = self.problem.loss
+        assert isinstance(loss, Quadratic | RowLoss)
+        return float(loss.weights.max() / self.weights.max())
 
     @property
     def residuals(self) -> Array:
@@ -74,8 +91,10 @@ class Solved:
 
 def rejoined(fit: Fit, X: Any, y: Any, sample_weight: Any, offset: Any) -> Solved:
     if not isinstance(fit, Fit):
-        raise SpecError(f"the first argument must be a Fit, not {type(fit).__name__}. Pass the result of rs.fit.")
-    data = dataset_for(fit.spec, X, y, sample_weight, offset)
+        raise SpecError(
+            f"the first argument must be a Fit, not {type(fit).__name__}. Pass rs.fit's, or an estimator's fit_."
+        )
+    data = dataset_for(_reading_like(fit), X, y, sample_weight, offset)
     binding = bound_to(with_first_fits(fit.spec, data, Settings()), data)
     problem, coef = binding.at(fit.lam), fit.coef.reshape(len(fit.coef), -1)
     if coef.shape != (binding.columns.count, problem.targets):
@@ -91,8 +110,18 @@ def rejoined(fit: Fit, X: Any, y: Any, sample_weight: Any, offset: Any) -> Solve
     return solved
 
 
+def _reading_like(fit: Fit) -> Spec:
+    """A spec that takes the fit's own columns from a table, by name, as `predict` does."""
+    encoding = fit.features.encoding
+    spec = fit.spec if encoding.drop_first else with_every_level(fit.spec)
+    if isinstance(encoding.features, DefaultNames) or not spec.model.needs_inputs:
+        return spec
+    source = (spec.data or DataSource()).model_copy(update={"features": tuple(encoding.features)})
+    return spec.model_copy(update={"data": source})
+
+
 def check_has_columns(solved: Solved, what: str) -> None:
-    if solved.fit.spec.model.type_name == "kernel":
+    if solved.binding.features.kernel is not None:
         raise SpecError(f"{what} is about columns, and a kernel model's coefficients belong to rows. Fit a linear one.")
 
 
@@ -110,4 +139,5 @@ def as_number(value: Any, name: str, low: float, high: float, *, ends: bool = Tr
         number = float(value)
         if np.isfinite(number) and (low <= number <= high if ends else low < number < high):
             return number
-    raise SpecError(f"{name} is {value!r}. Give a number {'from' if ends else 'strictly inside'} {low:g} to {high:g}.")
+    allowed = f"from {low:g} {'up' if high == np.inf else f'to {high:g}'}" if ends else f"between {low:g} and {high:g}"
+    raise SpecError(f"{name} is {value!r}. Give a number {allowed}.")

@@ -96,7 +96,7 @@ def _solutions(solved: Solved) -> list[tuple[Ties, Ties]]:
             raise Undecided(f"the fit's status is {solved.fit.status}, not optimal")
         if problem.convex and problem.box.l2.all():
             return []
-        every = ties_of(problem, solved.coef, None, solved.intercept)
+        every = ties_of(problem, solved.coef, solved.intercept)
         widest = max(len(ties.columns) for ties in every)
         check_dense_size(max(problem.design.shape[0], widest), widest, "uniqueness")
         return [(ties, movable(problem, ties)) for ties in every]

@@ -322,14 +322,16 @@ def test_threads_change_nothing_and_report_progress():
 
 
 def test_folds_that_fall_back_to_cvxpy_on_threads_leave_the_process_as_it_was(monkeypatch):
-    from rlsspec.solvers.classical.fista import Fista
-    from rlsspec.solvers.coordinate.solver import CoordinateDescent
+    from rlsspec.fitting.arguments import bound
+    from rlsspec.solvers.choice import solvers_for
 
     X, y = regression_data(16, n=30, p=4)
     spec, labels = {"loss": "half_squared", "penalty": LASSO}, np.arange(30) % 6
     expected = select(spec, X, y, labels).selection.scores
-    for solver in (CoordinateDescent, Fista):
-        monkeypatch.setattr(solver, "run", lambda self, referee: None)
+    for solver in solvers_for(bound(spec, X, y, None, None).at(1.0), "auto"):
+        if solver.name == "cvxpy":
+            break
+        monkeypatch.setattr(type(solver), "run", lambda self, referee: None)
     monkeypatch.setattr(cross_validation, "threads_for", lambda *_: 3)
     filters, stdout = list(warnings.filters), sys.stdout
     with threadpool_limits(3):

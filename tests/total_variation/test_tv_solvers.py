@@ -2,6 +2,7 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from hostile import attempt
 from published import data_file
 from reference import minimise, regression_data
 from sklearn.isotonic import isotonic_regression
@@ -208,3 +209,11 @@ def test_tied_pixels_with_gaps_and_a_faint_penalty(seed):
     seen, w = np.flatnonzero(~np.isnan(y)), cp.Variable(60)
     best = minimise(1e4 * cp.sum_squares(y[seen] - w[seen]) / (2 * len(seen)) + on_grid(w, (6, 10))) / 1e4
     assert_fast_and_optimal(rs.fit(denoising(rs.TV(1e-4, shape=(6, 10))), None, y), best)
+
+
+@pytest.mark.parametrize("isotropic", [False, True])
+def test_a_tolerance_below_round_off_still_gives_an_answer(isotropic):
+    spec = {"model": "signal", "penalty": {"type": "tv", "lambda": 0.01, "shape": [6, 6], "isotropic": isotropic}}
+    y = np.random.default_rng(0).standard_normal(36)
+    fit = attempt(rs.fit, {"loss": "squared", **spec}, None, y, solver="interior_point", tolerance=1e-17)
+    assert fit.certificate.relative_gap < 1e-8

@@ -21,6 +21,11 @@ def why_not_smooth_loss(problem: Problem) -> str | None:
     return None if is_smooth(problem.terms[0]) else f"needs a loss with a gradient; {problem.loss_label} has none"
 
 
+def why_not_convex(problem: Problem) -> str | None:
+    label = next((term.label for term in problem.terms if not term.function.convex), None)
+    return None if label is None else f"needs convex terms; {label} is not convex"
+
+
 def why_not_composite(problem: Problem) -> str | None:
     return why_not_smooth_loss(problem) or why_no_joint_prox(problem)
 
@@ -65,14 +70,11 @@ class Composite(Stack):
             return 0.0
         gradient = np.zeros_like(x)
         for term in self.terms[1:]:
-            slope = term.function.gradient(term.apply(x[:-1], x))
-            gradient[:-1] += slope if term.operator is None else term.operator.adjoint(slope)
+            gradient[:-1] += term.adjoint(term.function.gradient(term.apply(x[:-1], x)))
         return gradient
 
     def objective(self, point: Point) -> float:
-        coef, predictions = point.x[:-1], point.arguments[0]
-        terms = self.problem.terms
-        return self.problem.box.value(coef) + sum(term.function.value(term.apply(coef, predictions)) for term in terms)
+        return self.problem.value(point.x[:-1], point.arguments[0])
 
     def forward_backward(self, x: Array, gradient: Array, steps: Array) -> Array:
         moved = x - steps * gradient

@@ -7,6 +7,7 @@ import numpy as np
 
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import AnyMatrix, Array, dense
+from rlsspec.linalg.graph_differences import definite_factor
 from rlsspec.linalg.subspace import cholesky_solve
 from rlsspec.solvers.classical.stack import Stack
 
@@ -49,7 +50,8 @@ class NormalSystem:
         penalties = penalties + sparse.diags_array(_DAMPING * (diagonal + 1e-6 * stack.stiffness[:, 0]))
         if design.is_identity:
             on_diagonal = np.append(np.broadcast_to(on_rows[:, 0], rows), 1.0)
-            return _sparse_solver(penalties + sparse.diags_array(on_diagonal))
+            solve: Solve = definite_factor(penalties + sparse.diags_array(on_diagonal)).solve
+            return solve
         if columns <= min(_LARGEST_DENSE, max(2 * rows, 300)):
             factor = np.linalg.cholesky(self._design_gram(stack, on_rows) + dense(penalties)).T
             return lambda r: cholesky_solve(factor, r)
@@ -68,19 +70,12 @@ class NormalSystem:
         return scale * self._gram[1]
 
 
-def _sparse_solver(matrix: AnyMatrix) -> Solve:
-    from scipy.sparse.linalg import splu
-
-    solve: Solve = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0).solve
-    return solve
-
-
 def _woodbury_solver(stack: Stack, weights: Array, penalties: AnyMatrix) -> Solve:
     """For a wide design: (S + BᵀB)⁻¹ = S⁻¹ − S⁻¹Bᵀ(I + BS⁻¹Bᵀ)⁻¹BS⁻¹, whose middle matrix has a row for each of X's."""
     design = stack.problem.design
     ones = np.full((design.shape[0], 1), float(stack.problem.intercept))
     wide = np.sqrt(weights) * np.hstack([design.columns(), ones])
-    solve_penalties = _sparse_solver(penalties)
+    solve_penalties: Solve = definite_factor(penalties).solve
     tall = solve_penalties(wide.T)
     factor = np.linalg.cholesky(np.eye(len(wide)) + wide @ tall).T
 

@@ -52,7 +52,7 @@ class Stack:
             if term.on_predictions:
                 on_rows = on_rows + u
             else:
-                total[:-1] += u if term.operator is None else term.operator.adjoint(u)
+                total[:-1] += term.adjoint(u)
         total[:-1] += problem.design.adjoint(on_rows)
         if problem.intercept:
             total[-1] = on_rows.sum(axis=0)

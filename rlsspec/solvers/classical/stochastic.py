@@ -10,7 +10,7 @@ import numpy as np
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, norm
 from rlsspec.problem.problem import Problem
-from rlsspec.solvers.classical.composite import Composite, Point, why_not_composite
+from rlsspec.solvers.classical.composite import Composite, Point, why_not_composite, why_not_convex
 from rlsspec.solvers.classical.loop import Iterative, Run
 from rlsspec.terms.functions.function import Function
 from rlsspec.terms.functions.quadratic import Quadratic
@@ -73,13 +73,10 @@ class Stochastic(Iterative):
     def refusal(self, problem: Problem) -> str | None:
         if not isinstance(problem.loss, Quadratic | RowLoss):
             return f"needs a loss that is a sum over rows; {problem.loss_label} is not one"
-        for term in problem.terms:
-            if not term.function.convex:
-                return f"needs convex terms; {term.label} is not convex"
         for block in problem.blocks:
             if block.on_predictions:
                 return f"needs terms that act on the coefficients, unlike {block.label}"
-        return why_not_composite(problem)
+        return why_not_convex(problem) or why_not_composite(problem)
 
     @abstractmethod
     def epochs(self, composite: Composite, batches: list[Batch], start: Point, move: Move) -> Iterator[Array]:

@@ -10,6 +10,7 @@ import numpy as np
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.linalg.arrays import Array, norm
 from rlsspec.problem.problem import Problem
+from rlsspec.solvers.classical.composite import why_not_convex
 from rlsspec.solvers.classical.loop import Iterative, Run
 from rlsspec.solvers.classical.stack import Stack, candidate_at
 from rlsspec.solvers.proximal import JointProx, why_no_joint_prox
@@ -28,10 +29,10 @@ class Subgradient(Iterative):
     default_iterations = 10_000
 
     def refusal(self, problem: Problem) -> str | None:
+        if reason := why_not_convex(problem):
+            return reason
         for term in problem.terms:
             function = term.function
-            if not function.convex:
-                return f"needs convex terms; {term.label} is not convex"
             if not (function.is_constraint or function.can("subgradient") or function.can("gradient")):
                 return f"needs a subgradient of every term; {term.label} has none"
         return why_no_joint_prox(_constraints_of(problem))

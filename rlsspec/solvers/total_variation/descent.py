@@ -44,8 +44,7 @@ class BlockDescent:
         return np.broadcast_to(self.problem.loss.curvature(self.point.predictions), self.point.predictions.shape)
 
     def _objective(self, point: Point) -> float:
-        terms = self.problem.terms
-        return self.problem.box.value(point.coef) + sum(t.function.value(t.apply(*point[::2])) for t in terms)
+        return self.problem.value(point.coef, point.predictions)
 
     def proximal_step(self, origin: Point) -> tuple[Point, Array]:
         """The next point, and the chain's duals there."""

@@ -7,6 +7,7 @@ import numpy as np
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.chain_kernel import total_variation
 from rlsspec.linalg.grid_differences import GridDifferences
+from rlsspec.solvers.total_variation.momentum_kernel import extrapolate
 
 
 class _Lines:
@@ -45,7 +46,7 @@ class LineSteps:
     def __init__(self, grid: GridDifferences, helper: Executor | None) -> None:
         self._grid, self._lam = grid, 1.0
         self._first, *self._others = (_Lines(grid.shape, axis, helper) for axis in grid.axes)
-        self._pulls = np.zeros((len(self._others), *grid.shape))
+        self._pulls, self._spare = np.zeros((2, len(self._others), *grid.shape))
 
     def begin(self, y: Array, weights: Array, limits: Array) -> None:
         lam = float(limits.item())
@@ -55,26 +56,25 @@ class LineSteps:
         for lines in self._others:
             lines.prepare(weights, lam * len(self._others))
         self._pulls *= min(lam / self._lam, 1.0)
-        self._ahead, self._age, self._lam = self._pulls, 0, lam
+        self._ahead, self._age, self._lam = self._pulls.copy(), 0, lam
+
+    def _denoise_first(self, pulls: Array) -> None:
+        np.subtract(self._y, pulls[0] if len(pulls) == 1 else pulls.mean(axis=0), out=self._first.given)
+        self._first.denoise()
 
     def step(self) -> None:
-        first, ahead, count = self._first, self._ahead, len(self._others)
-        first.given[...] = self._y - (ahead[0] if count == 1 else ahead.sum(axis=0) / count)
-        first.denoise()
-        pulls = np.empty_like(ahead)
-        for lines, before, after in zip(self._others, ahead, pulls, strict=True):
-            np.add(first.flat, before, out=lines.given)
+        ahead, old, new = self._ahead, self._pulls, self._spare
+        self._denoise_first(ahead)
+        for lines, before, after in zip(self._others, ahead, new, strict=True):
+            np.add(self._first.flat, before, out=lines.given)
             lines.denoise()
             np.subtract(lines.given, lines.flat, out=after)
-        move = pulls - self._pulls
-        self._age = 0 if np.einsum("i,i", (ahead - pulls).ravel(), move.ravel()) > 0 else self._age + 1
-        move *= self._age / (self._age + 4)
-        self._pulls, self._ahead = pulls, np.add(pulls, move, out=move)
+        self._age = extrapolate(old.ravel(), new.ravel(), ahead.ravel(), self._age)
+        self._pulls, self._spare = new, old
 
     def duals(self) -> tuple[Array, Array]:
         first, count = self._first, len(self._others)
-        first.given[...] = self._y - self._pulls.sum(axis=0) / count
-        first.denoise()
+        self._denoise_first(self._pulls)
         shares = [first.duals / self._lam, *(lines.duals / (self._lam * count) for lines in self._others)]
         share = self._grid.join([part.swapaxes(0, axis)[..., None] for axis, part in enumerate(shares)])
         return self._lam * share, share.astype(np.int8)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
-from rlsspec.linalg.jit import kernel
+from rlsspec.linalg.jit import inner_kernel, kernel
 
 _PASSES = 20
 
 
-@kernel
+@inner_kernel
 def _root(parents: Indices, node: int) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]

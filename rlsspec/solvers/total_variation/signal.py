@@ -60,4 +60,4 @@ def box_applied(box: ElasticBox, w: Array, weights: Array) -> Array:
 
 
 def signal_candidate(w: Array, u: Array) -> Candidate:
-    return Candidate(w, np.zeros(w.shape[1]), (None, u))
+    return Candidate(w, np.zeros(w.shape[1]), (None, u), final=True)

@@ -25,6 +25,7 @@ from rlsspec.terms.functions.chain import is_l1
 from rlsspec.terms.functions.group_norm import GroupNorm
 
 _CLEARLY_INSIDE = 0.999
+_LEAST_GOAL = 1e-16
 
 
 def _graph_of(problem: Problem) -> Graph | None:
@@ -83,8 +84,8 @@ def _solve(referee: Referee, index: int) -> None:
     lam = function.weights if isinstance(function, GroupNorm) else function.l1
     signals = [column[:, None] for column in y.T]
     methods = [_started(problem, signal, weights, lam) for signal in signals]
-    most, goal = referee.max_iterations or MOST_STEPS, min(referee.tolerance, 1e-6) / 4
-    while goal > 1e-16:
+    most, goal = referee.max_iterations or MOST_STEPS, max(min(referee.tolerance, 1e-6) / 4, _LEAST_GOAL)
+    while goal >= _LEAST_GOAL:
         going = False
         for method in methods:
             while method.progress(lam) > goal:

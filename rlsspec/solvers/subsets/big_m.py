@@ -10,7 +10,7 @@ from rlsspec.problem.problem import Family, Problem
 from rlsspec.problem.scales import coefficient_units
 from rlsspec.solvers.least_squares import why_not_least_squares
 from rlsspec.solvers.subsets.squares import by_entry, triangle
-from rlsspec.terms.functions.custom_penalty import CustomPenalty
+from rlsspec.solvers.subsets.switches import never_negative
 
 _MARGIN = 1.01  # far more than the round-off in deriving a limit
 _LEAST_SINGULAR_VALUE = 1e-7  # of unit columns
@@ -19,10 +19,9 @@ _MOST_FACTORED = 2000  # columns
 
 def coefficient_range(problem: Problem, budget: float) -> tuple[Array, Array]:
     """Ends for each entry, perhaps infinite, where this convex problem's objective is at most the budget."""
-    box, shape = problem.box, problem.coef_shape
+    box, shape, rest = problem.box, problem.coef_shape, problem.start()
     lower, upper = np.broadcast_to(box.lower, shape), np.broadcast_to(box.upper, shape)
-    # No built-in term is negative, so none can pass the budget alone. A user's own penalty might be.
-    if np.isfinite(budget) and not any(isinstance(block.function, CustomPenalty) for block in problem.blocks):
+    if np.isfinite(budget) and never_negative(problem):  # then no term can pass the budget alone
         budget = _MARGIN * max(budget, 1e-12 * problem.loss_at_zero, 1e-300)
         with np.errstate(divide="ignore", over="ignore"):
             reach = np.minimum(budget / box.l1, np.sqrt(2 * budget / box.l2))
@@ -30,9 +29,8 @@ def coefficient_range(problem: Problem, budget: float) -> tuple[Array, Array]:
         if (ellipsoid := _ellipsoid(problem, budget)) is not None:
             lower, upper = np.maximum(lower, ellipsoid[0]), np.minimum(upper, ellipsoid[1])
     if not problem.blocks:  # a constant column does nothing, so it may as well rest
-        idle, rest = (np.asarray(problem.design.norms) == 0)[:, None], problem.start()
+        idle = (np.asarray(problem.design.norms) == 0)[:, None]
         lower, upper = np.where(idle, rest, lower), np.where(idle, rest, upper)
-    rest = problem.start()
     return by_entry(problem, np.minimum(lower, rest)), by_entry(problem, np.maximum(upper, rest))
 
 

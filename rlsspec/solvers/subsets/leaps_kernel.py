@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlsspec.linalg.arrays import Array
-from rlsspec.linalg.jit import kernel
+from rlsspec.linalg.jit import inner_kernel, kernel
 
 _DEPENDENT = 1e-13  # what is left of a unit column that the ones in already span
 _CANCELLATION = 1e-12
@@ -42,7 +42,7 @@ class Goals(NamedTuple):
     single: bool  # whether each group is one column
 
 
-@kernel
+@inner_kernel
 def _rotate(factor: Array, target: Array, row: int, column: int, start: int, columns: int) -> None:
     """Zero factor[row + 1, column] against the row above."""
     a, b = factor[row, column], factor[row + 1, column]
@@ -56,7 +56,7 @@ def _rotate(factor: Array, target: Array, row: int, column: int, start: int, col
     factor[row + 1, column] = 0.0
 
 
-@kernel
+@inner_kernel
 def _close_up(source: Array, sink: Array, gap: int, size: int) -> None:
     """Copy all but one entry, perhaps in place."""
     for k in range(gap):
@@ -66,7 +66,7 @@ def _close_up(source: Array, sink: Array, gap: int, size: int) -> None:
         into[k] = after[k]
 
 
-@kernel
+@inner_kernel
 def _remove(stack: Stack, level: int, column: int, taken: bool | np.bool_) -> None:
     factor, target, inverse, coef = stack.factor[level], stack.target[level], stack.inverse[level], stack.coef[level]
     rows, columns = stack.shape[level, 0], stack.shape[level, 1]
@@ -100,7 +100,7 @@ def _remove(stack: Stack, level: int, column: int, taken: bool | np.bool_) -> No
     stack.shape[level, 0], stack.shape[level, 1] = rows, columns
 
 
-@kernel
+@inner_kernel
 def decide(stack: Stack, level: int, group: int, taken: bool | np.bool_) -> bool:
     """Take a group in or leave it out, in place. Returns whether any of its columns added to the span."""
     spans = False
@@ -115,7 +115,7 @@ def decide(stack: Stack, level: int, group: int, taken: bool | np.bool_) -> bool
     return spans
 
 
-@kernel
+@inner_kernel
 def _copy_down(stack: Stack, level: int) -> None:
     rows, columns = stack.shape[level, 0], stack.shape[level, 1]
     for i in range(rows):
@@ -128,7 +128,7 @@ def _copy_down(stack: Stack, level: int) -> None:
     stack.misfit[level + 1], stack.shape[level + 1, 0], stack.shape[level + 1, 1] = stack.misfit[level], rows, columns
 
 
-@kernel
+@inner_kernel
 def _best_step(stack: Stack, level: int, lengths: Array, products: Array) -> tuple[int, float]:
     """The column that alone fits most, and a lower bound on the squares that it leaves."""
     rows, columns = stack.shape[level, 0], stack.shape[level, 1]
@@ -147,7 +147,7 @@ def _best_step(stack: Stack, level: int, lengths: Array, products: Array) -> tup
     return best, stack.misfit[level] + max(total * (1 - _CANCELLATION) - gain, 0.0)
 
 
-@kernel
+@inner_kernel
 def _dearest(stack: Stack, level: int) -> int:
     """The column whose loss would raise the bound most."""
     best, most = 0, 0.0
@@ -158,7 +158,7 @@ def _dearest(stack: Stack, level: int) -> int:
     return best
 
 
-@kernel
+@inner_kernel
 def _record(stack: Stack, goals: Goals, level: int) -> None:
     """Count the subset of just the groups that are in."""
     squares = stack.misfit[level]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, reciprocal
+from rlsspec.linalg.arrays import Array, Indices, reciprocal
 from rlsspec.linalg.subspace import trusted_cholesky
 from rlsspec.solvers.subsets.big_m import coefficient_range
 from rlsspec.solvers.subsets.search import Search
@@ -86,16 +86,24 @@ def _tree(
         unsearched = np.inf if ending == k.FINISHED else tree.waiting[:level].min(initial=tree.bounds[level])
         search.raise_bound(at, min(tree.marks[k.FLOOR], unsearched))
         if ending == k.NEEDS_ROWS:
-            if (active := int(np.count_nonzero(tree.w))) + _ROWS_A_FETCH > squares.capacity < size:
+            if np.count_nonzero(tree.w) + _ROWS_A_FETCH > squares.capacity < size:
                 return
-            urge = problem.box.pull(tree.w.reshape(problem.coef_shape), -tree.v.reshape(problem.coef_shape)).ravel()
-            _fetch(search, tree.w, np.where(tree.state == k.OUT, -1.0, urge * reciprocal(np.sqrt(diagonal))), active)
+            _fetch(search, tree.w, tree.v, np.where(tree.state == k.OUT, 0.0, reciprocal(np.sqrt(diagonal))))
         yield
 
 
-def _fetch(search: Search, w: Array, urge: Array, active: int) -> None:
-    """The rows in use, and those of the entries most likely to move next."""
-    squares = search.squares
+def _fetch(search: Search, w: Array, v: Array, scale: Array) -> None:
+    """The rows in use, and those of the entries pulled hardest: now, and once the tree leaves out one in use."""
+    squares, problem, used = search.squares, search.convex, np.flatnonzero(w)
     missing = np.flatnonzero((squares.slots < 0) & (w == 0))
-    next_up = missing[np.argsort(-urge[missing])[: max(_ROWS_A_FETCH, active)]]
-    squares.fetch(np.concatenate([np.flatnonzero(w), next_up]))
+
+    def hardest(pull: Array, count: int) -> Indices:
+        urge = problem.box.pull(w.reshape(problem.coef_shape), -pull.reshape(problem.coef_shape)).ravel() * scale
+        return missing[np.argsort(-urge[missing])[:count]]
+
+    held = used[squares.slots[used] >= 0][:_ROWS_A_FETCH]
+    freed = w[held, None] * squares.rows[squares.slots[held]]
+    rise, fall = v + freed.max(axis=0, initial=0.0), v + freed.min(axis=0, initial=0.0)
+    count = max(_ROWS_A_FETCH // 2, len(used) // 2, (squares.size - len(missing)) // 8)
+    likely = np.union1d(hardest(v, count // 4), hardest(np.where(rise > -fall, rise, fall), count))
+    squares.fetch(np.concatenate([used, likely]))

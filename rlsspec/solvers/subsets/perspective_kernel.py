@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlsspec.linalg.arrays import Array
-from rlsspec.linalg.jit import kernel
+from rlsspec.linalg.jit import inner_kernel, kernel
 
 FREE, IN, OUT, ALWAYS = 0, 1, 2, 3
 PAUSED, FINISHED, NEEDS_ROWS = 0, 1, 2
@@ -54,7 +54,7 @@ class Tree(NamedTuple):
     marks: Array
 
 
-@kernel
+@inner_kernel
 def _shape_envelope(model: Model, state: Array, toll: float, ends: Array) -> None:
     """Each entry's penalty is straight from 0 to a knee on either side. Rows: knee and slope up, then down."""
     for j in range(len(state)):
@@ -66,13 +66,13 @@ def _shape_envelope(model: Model, state: Array, toll: float, ends: Array) -> Non
             ends[2 * side + 1, j] = model.l1[j] + (model.l2[j] * knee / 2 + price / knee if knee > 0 else 0.0)
 
 
-@kernel
+@inner_kernel
 def _move(v: Array, row: Array, step: float) -> None:
     for k in range(len(v)):
         v[k] -= step * row[k]
 
 
-@kernel
+@inner_kernel
 def _sweep(model: Model, tree: Tree, rows: Array, slots: Array, ends: Array) -> tuple[int, bool]:
     """How many entries moved, and whether one could not for lack of its row."""
     w, v, moved, lacking = tree.w, tree.v, 0, False
@@ -94,14 +94,14 @@ def _sweep(model: Model, tree: Tree, rows: Array, slots: Array, ends: Array) -> 
     return moved, lacking
 
 
-@kernel
+@inner_kernel
 def _conjugate(v: float, l1: float, l2: float, lower: float, upper: float) -> float:
     excess = v - min(max(v, -l1), l1)
     x = min(max(excess / l2 if excess != 0 else 0.0, lower), upper)
     return v * x - l1 * abs(x) - l2 * x * x / 2
 
 
-@kernel
+@inner_kernel
 def _assess(
     model: Model, tree: Tree, ends: Array, toll: float, room: int, surplus: Array
 ) -> tuple[float, float, float, float]:
@@ -140,7 +140,7 @@ def _assess(
     return dual, _ROUND_OFF * (model.constant + size * size), fit + relaxed, share
 
 
-@kernel
+@inner_kernel
 def _relax(
     model: Model, tree: Tree, rows: Array, slots: Array, level: int, ends: Array, surplus: Array
 ) -> tuple[float, float, float, bool]:
@@ -191,7 +191,7 @@ def _relax(
     return dual, error, work, False
 
 
-@kernel
+@inner_kernel
 def _fix_and_choose(model: Model, tree: Tree, level: int, dual: float, error: float, surplus: Array) -> int:
     """Decide the entries whose other side is closed by this dual. Returns one to branch on.
 

@@ -4,6 +4,8 @@ CVXPY's own interface to SCIP passes neither exponential cones nor SOS1 constrai
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import cvxpy as cp
@@ -18,6 +20,16 @@ from rlsspec.solvers.subsets.program import MixedProgram
 _FEASIBILITY = 1e-7
 
 
+@contextmanager
+def _failures_reported() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if type(error) is not Exception:  # pyscipopt raises nothing more specific
+            raise
+        raise SolverFailure(f"failed numerically ({error})") from None
+
+
 class ScipModel:
     """Minimises the objective divided by `scale`."""
 
@@ -30,6 +42,10 @@ class ScipModel:
         if data["dims"].psd or data["dims"].p3d or data["dims"].pnd:
             raise SolverFailure("lacks the semidefinite or power cones that this spec needs; use branch_and_bound")
         self._scale, self._model = scale, scip.Model()
+        with _failures_reported():
+            self._build(data, program, labels, height)
+
+    def _build(self, data: dict[str, Any], program: MixedProgram, labels: Indices, height: cp.Variable) -> None:
         model, starts = self._model, data["param_prob"].var_id_to_col
         model.hideOutput()
         model.setParam("numerics/feastol", _FEASIBILITY)
@@ -88,10 +104,8 @@ class ScipModel:
             model.setParam("limits/time", max(left, 1e-3))
         if cutoff < math.inf:
             model.setObjlimit(cutoff / self._scale)
-        try:
+        with _failures_reported():
             model.optimize()
-        except Exception as error:  # pyscipopt raises nothing more specific
-            raise SolverFailure(f"failed numerically ({error})") from None
         status, bound = str(model.getStatus()), model.getDualbound()
         if status == "infeasible":
             return status, cutoff, None, model.getNNodes()

@@ -14,7 +14,7 @@ from rlsspec.progress import report_progress
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.subsets.restriction import Refit, Restriction
 from rlsspec.solvers.subsets.squares import Squares
-from rlsspec.solvers.subsets.switches import Switches, without_counts
+from rlsspec.solvers.subsets.switches import Switches, never_negative, without_counts
 from rlsspec.terms.functions.count import Count
 
 DEFAULT_SECONDS = 60.0
@@ -28,7 +28,7 @@ class Search:
         self.restriction = Restriction(self.convex, tolerance)
         self.fits: list[Refit | None] = [None] * len(problems)
         self.values = np.full(len(problems), np.inf)
-        self.bounds = np.full(len(problems), 0.0 if self.restriction.is_squares else -np.inf)
+        self.bounds = np.full(len(problems), 0.0 if never_negative(self.convex) else -np.inf)
         self.evidence: Evidence = "checked"
         self.nodes = 0
         self.negligible = _EXACT_FIT * self.convex.loss_at_zero

@@ -9,9 +9,7 @@ from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array, reciprocal
 from rlsspec.solvers.subsets.search import Search
 
-_DEPENDENT = (
-    1e-11  # of a column's squared length: less than this outside the others' span is round-off in a Gram matrix
-)
+_DEPENDENT = 1e-11  # of a column's squared length: less outside the others' span is round-off in a Gram matrix
 _SHORTLIST = 3
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem, infeasible
 from rlsspec.terms.functions.count import Count, LimitedCount, PricedCount
+from rlsspec.terms.functions.custom_penalty import CustomPenalty
 from rlsspec.terms.functions.function import Block
 
 
@@ -26,6 +27,11 @@ def why_not_subsets(problem: Problem) -> str | None:
         if not term.function.convex:
             return f"needs every term but l0 and cardinality to be convex, unlike {term.label}"
     return None
+
+
+def never_negative(problem: Problem) -> bool:
+    """No loss or built-in term is. A user's own penalty might be."""
+    return not any(isinstance(block.function, CustomPenalty) for block in problem.blocks)
 
 
 def _layer(block: Block, shape: tuple[int, int]) -> Indices:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from time import monotonic
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _excused = 0.0
+_AS_IT_IS = nullcontext()
 
 
 def _now() -> float:
@@ -25,22 +26,21 @@ class OutOfTime(Exception):
 
 
 @contextmanager
-def limited_to(seconds: float | None) -> Iterator[None]:
-    token = _deadline.set(_deadline.get() if seconds is None else min(_deadline.get(), _now() + seconds))
+def _until(deadline: float) -> Iterator[None]:
+    token = _deadline.set(deadline)
     try:
         yield
     finally:
         _deadline.reset(token)
 
 
-@contextmanager
-def unlimited() -> Iterator[None]:
+def limited_to(seconds: float | None) -> AbstractContextManager[None]:
+    return _AS_IT_IS if seconds is None else _until(min(_deadline.get(), _now() + seconds))
+
+
+def unlimited() -> AbstractContextManager[None]:
     """For the bookkeeping that must finish after the time is up."""
-    token = _deadline.set(math.inf)
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
+    return _until(math.inf)
 
 
 def seconds_left() -> float:

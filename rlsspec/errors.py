@@ -1,5 +1,7 @@
 """The errors and warnings that users see. Each says what is wrong, where, and how to fix it."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -30,6 +32,14 @@ class NoMinimiserError(Error):
 
 class FitWarning(UserWarning):
     """An answer was returned, but needs a second look."""
+
+
+def warn(message: str) -> None:
+    """A FitWarning, placed at the first line outside the package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and str(frame.f_globals.get("__package__")).startswith("rlsspec"):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(FitWarning(message), stacklevel=level)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -10,9 +10,10 @@ import numpy as np
 
 from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, dense, norm
-from rlsspec.linalg.subspace import least_norm_solution
+from rlsspec.linalg.subspace import ROUND_OFF, least_norm_solution
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.function import Block
+from rlsspec.terms.functions.quadratic import Quadratic
 from rlsspec.terms.functions.softmax import Softmax
 
 _ENTRIES_A_SECOND = 1e8
@@ -25,8 +26,16 @@ def fits_dense(rows: int, columns: int, is_sparse: bool) -> bool:
     return entries <= 3e8 and entries * min(rows, columns) <= 3e11
 
 
+def sums_to_zero(u: Array, sizes: Array) -> bool:
+    """Whether each column does, to the round-off of vectors of these lengths."""
+    return bool((np.abs(np.add.reduce(u)) <= ROUND_OFF * len(u) ** 0.5 * sizes).all())
+
+
 def balance_intercept(problem: Problem, duals: list[Array]) -> None:
     """Make the duals on predictions sum to 0, moving each entry in proportion to its room squared."""
+    if isinstance(problem.loss, Quadratic) and problem.loss.weights.size == 1 and not problem.blocks:
+        duals[0] = duals[0] - np.add.reduce(duals[0]) / len(duals[0])  # every entry has the same room
+        return
     movers = [index for index, term in enumerate(problem.terms) if term.on_predictions]
     excess = sum(duals[index].sum(axis=0) for index in movers)
     if isinstance(problem.loss, Softmax):

@@ -17,6 +17,7 @@ from rlsspec.terms.functions.function import Block
 LOST = 1e-10  # a pull on a coefficient that is this small beside its column's is lost in that column's round-off
 _FAINT = 1e-6  # a singular value of columns with unit length
 _MOST_OVERLAP = 3e-5  # the objective could fall by about its square
+_SUSPECTS = 8
 
 Span = Indices | Operator  # some columns, or an operator's null space
 
@@ -86,6 +87,9 @@ def _is_orthogonal(faint: Array | None, dual: Array) -> bool:
 
 def _heeds_alone(problem: Problem, span: Span, u: Array) -> bool:
     """For a span on which no other term pulls, and a u of length 1."""
+    if not isinstance(span, Operator) and not _affordable(problem, span):
+        # Of too many columns, the likeliest to hide a direction are those whose means dwarf their spreads.
+        span = np.sort(span[np.argsort(problem.design.blur[span])[-_SUSPECTS:]])
     if _is_clear(problem, span) or not _affordable(problem, span):
         return True
     if (key := _key("faint", span)) not in problem.design.memo:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from rlsspec.certificate.balance import balance_intercept
-from rlsspec.certificate.repair import DualRepair, on_predictions
+from rlsspec.certificate.repair import DualRepair, dual_residual, on_predictions
 from rlsspec.certificate.verdict import DEFAULT_TOLERANCE, Bound, Candidate, Verdict
 from rlsspec.linalg.arrays import EPS, Array, norm, side_by_side
 from rlsspec.problem.problem import Problem
@@ -20,22 +20,22 @@ _NEGLIGIBLE = 1e-3  # of the smallest natural coefficient: the least scale that 
 def judge(problems: Sequence[Problem], candidates: Sequence[Candidate], tolerance: float) -> list[Verdict]:
     """One verdict for each pair. The problems share a design. Repair stops once a gap is within `tolerance`."""
     design, width = problems[0].design, problems[0].targets
-    spans = [slice(start, start + width) for start in range(0, width * len(problems), width)]
     with np.errstate(all="ignore"):  # a wild candidate overflows, and is then refused for not being finite
         outputs = design.apply(side_by_side([candidate.coef for candidate in candidates]))
-        points, guesses = [], []
-        for problem, candidate, span in zip(problems, candidates, spans, strict=True):
-            predictions = outputs[:, span] + candidate.intercept if problem.intercept else outputs[:, span]
-            points.append([term.apply(candidate.coef, predictions) for term in problem.terms])
-            guesses.append(_first_duals(problem, candidate, points[-1]))
-        if all(candidate.final for candidate in candidates) and not problems[0].has_certificate:
-            return [
-                _verdict(*parts, None, tolerance) for parts in zip(problems, candidates, points, guesses, strict=True)
-            ]
-        correlations = design.adjoint(side_by_side(list(map(on_predictions, problems, guesses))))
+        cases, pulls, final = [], [], True
+        for k, (problem, candidate) in enumerate(zip(problems, candidates, strict=True)):
+            predictions = outputs[:, k * width : (k + 1) * width]
+            predictions = predictions + candidate.intercept if problem.intercept else predictions
+            points = [term.apply(candidate.coef, predictions) for term in problem.terms]
+            duals = _first_duals(problem, candidate, points)
+            cases.append((problem, candidate, points, duals))
+            pulls.append(on_predictions(problem, duals))
+            final &= candidate.final
+        if final and not problems[0].has_certificate:
+            return [_verdict(*case, None, tolerance) for case in cases]
+        correlations = design.adjoint(side_by_side(pulls))
         return [
-            _verdict(problems[k], candidates[k], points[k], guesses[k], correlations[:, span], tolerance)
-            for k, span in enumerate(spans)
+            _verdict(*case, correlations[:, k * width : (k + 1) * width], tolerance) for k, case in enumerate(cases)
         ]
 
 
@@ -59,15 +59,16 @@ def _verdict(
     correlation: Array | None,
     tolerance: float,
 ) -> Verdict:
-    coef, terms = candidate.coef, problem.terms
-    objective = problem.box.value(coef) + sum(term.function.value(z) for term, z in zip(terms, points, strict=True))
-    repair = None if correlation is None else DualRepair(problem, coef, points, duals, correlation)
-    gradient = None if repair is None else repair.gradient
+    coef, objective = candidate.coef, problem.box.value(candidate.coef)
+    for term, z in zip(problem.terms, points, strict=True):
+        objective += term.function.value(z)
+    gradient = None if correlation is None else dual_residual(problem, duals, correlation)
     if not math.isfinite(objective):
         return Verdict(math.inf, math.inf, Bound(-math.inf, "none", "the answer is not finite"), 0.0, gradient)
     if (bound := candidate.bound or _why_no_bound(problem)) is None:
-        assert repair is not None
-        bound = repair.best_bound(objective - tolerance * abs(objective))
+        assert gradient is not None
+        repair = DualRepair(problem, coef, points, duals, gradient)
+        bound = repair.best_bound(objective - tolerance * abs(objective), candidate.plain_duals)
     verdict = Verdict(objective, _violation(problem, coef, points), bound, 0.0, gradient, duals)
     # With a bound far above 0 the objective is not near 0, and no floor is needed.
     if verdict.relative_gap <= min(tolerance, 1e-10) or bound.value > 1e-2 * problem.loss_at_zero:

@@ -6,9 +6,8 @@ With u the loss's dual, balanced and in its domain, v = −Xᵀu and h the box, 
 
 import numpy as np
 
-from rlsspec.certificate.balance import balance_intercept
+from rlsspec.certificate.balance import balance_intercept, sums_to_zero
 from rlsspec.linalg.arrays import Array, column_norms
-from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Problem
 
 
@@ -22,9 +21,8 @@ def entry_gains(problem: Problem, coef: Array, intercept: Array) -> tuple[float,
         if problem.intercept:
             balance_intercept(problem, duals)
         u = duals[0] * loss.dual_limit(duals[0])
-        balanced = np.abs(u.sum(axis=0)) <= ROUND_OFF * len(u) ** 0.5 * column_norms(u)
         base = -loss.conjugate(u)
-        if not np.isfinite(base) or (problem.intercept and not balanced.all()):
+        if not np.isfinite(base) or (problem.intercept and not sums_to_zero(u, column_norms(u))):
             return None
         v = -problem.design.adjoint(u)
         excess = v - np.clip(v, -box.l1, box.l1)

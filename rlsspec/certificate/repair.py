@@ -8,11 +8,12 @@ makes the bound tight.
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from rlsspec.certificate.balance import balance, balance_classes, balance_intercept
+from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, sums_to_zero
 from rlsspec.certificate.faint import LOST, Span, beyond_dependence, heeds_faint_directions
 from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import seconds_left
@@ -32,7 +33,33 @@ _UNCLEAR_RANK = "the unpenalised columns are too nearly dependent for double pre
 
 def on_predictions(problem: Problem, duals: Sequence[Array]) -> Array:
     """The sum of the duals that the design's transpose acts on."""
-    return sum((u for term, u in zip(problem.blocks, duals[1:], strict=False) if term.on_predictions), duals[0])
+    total = duals[0]
+    for term, u in zip(problem.blocks, duals[1:], strict=False):
+        if term.on_predictions:
+            total = total + u
+    return total
+
+
+def dual_residual(problem: Problem, duals: Sequence[Array], correlation: Array | None = None) -> Array:
+    """Σ Aᵀu over `Problem.terms`, and the box if there is a dual for it. `correlation` is the design's part."""
+    total = problem.design.adjoint(on_predictions(problem, duals)) if correlation is None else correlation
+    for term, u in zip(problem.blocks, duals[1:], strict=False):
+        if not term.on_predictions:
+            total = total + term.adjoint(u)
+    return total + duals[-1] if len(duals) > len(problem.terms) else total
+
+
+def _absorbers(problem: Problem) -> list[tuple[int, Array]]:
+    """The terms besides the box that can take a residual one coefficient at a time, and on which rows."""
+    found = []
+    for index, term in enumerate(problem.terms):
+        if term.on_predictions and not problem.design.is_identity:
+            continue
+        if term.operator is None:
+            found.append((index, term.function.absorbing_rows))
+        elif isinstance(term.operator, Selection) and term.function.absorbs:
+            found.append((index, term.operator.counts[:, None] > 0))
+    return found
 
 
 class _Point(NamedTuple):
@@ -46,16 +73,16 @@ class _Point(NamedTuple):
 class DualRepair:
     """Duals come in the order of `Problem.terms`, with the box's last."""
 
-    def __init__(self, problem: Problem, coef: Array, points: list[Array], duals: list[Array], correlation: Array):
+    def __init__(self, problem: Problem, coef: Array, points: list[Array], duals: list[Array], gradient: Array):
         self._problem, self._coef, self._guess = problem, coef, duals
         self._terms, self._points = (*problem.terms, Block(problem.box)), [*points, coef]
         self._reason = "no dual point near this answer could be verified"
         self._classes_together = points[0].size * coef.size <= _MOST_JOINT_ENTRIES
-        self.gradient = self._residual(duals, correlation)
+        self._gradient, self._absorbers = gradient, _absorbers(problem)
 
-    def best_bound(self, enough: float) -> Bound:
+    def best_bound(self, enough: float, first_only: bool = False) -> Bound:
         best = -math.inf
-        for point in self._repairs():
+        for point in islice(self._repairs(), 1) if first_only else self._repairs():
             best = max(best, self._dual_value(point, enough))
             if best >= enough:
                 return Bound(best)
@@ -88,14 +115,14 @@ class DualRepair:
         if (shared := self._shared_with_kinks()) is not None:
             yield from self._by_coordinates(covered, shared)
         if not self._problem.blocks:  # a penalty's pull that is lost in its column's round-off is better taken as none
-            lost = np.abs(self.gradient) < LOST * self._problem.design.norms[:, None] * column_norms(self._guess[0])
+            lost = np.abs(self._gradient) < LOST * self._problem.design.norms[:, None] * column_norms(self._guess[0])
             if (lost & covered).any():
                 yield from self._by_coordinates(covered & ~lost)
 
     def _shared_with_kinks(self) -> tuple[list[Array], Array] | None:
         """Duals and their residual, once norms at their kinks have taken what a ridge or a signal's loss would."""
-        box, coef, duals, residual = self._problem.box, self._coef, list(self._guess), self.gradient
-        norms = [index for index, _ in self._absorbers() if not self._terms[index].function.can("gradient")]
+        box, coef, duals, residual = self._problem.box, self._coef, list(self._guess), self._gradient
+        norms = [index for index, _ in self._absorbers if not self._terms[index].function.can("gradient")]
         if not norms or not (box.has_l2 or self._problem.design.is_identity):
             return None
         for index in norms:
@@ -110,40 +137,20 @@ class DualRepair:
         """Whether balancing the duals once more would run well past the time limit."""
         return len(self._coef) > _FEW_COLUMNS and seconds_left() < -_GRACE
 
-    def _residual(self, duals: Sequence[Array], correlation: Array | None = None) -> Array:
-        """Σ Aᵀu, over as many terms as there are duals."""
-        total = (
-            self._problem.design.adjoint(on_predictions(self._problem, duals)) if correlation is None else correlation
-        )
-        for term, u in zip(self._terms, duals, strict=False):
-            if not term.on_predictions:
-                total = total + term.adjoint(u)
-        return total
-
-    def _absorbers(self) -> Iterator[tuple[int, Array]]:
-        """The terms besides the box that can take a residual one coefficient at a time, and on which rows."""
-        for index, term in enumerate(self._problem.terms):
-            if term.on_predictions and not self._problem.design.is_identity:
-                continue
-            if term.operator is None:
-                yield index, term.function.absorbing_rows
-            elif isinstance(term.operator, Selection) and term.function.absorbs:
-                yield index, term.operator.counts[:, None] > 0
-
     def _covered(self) -> Array:
         """Where some absorber takes the residual. Bounds with no penalty do so only for a coefficient on them."""
         box = self._problem.box
-        covered = (box.l1 > 0) | (box.l2 > 0)
+        covered = box.l1 + box.l2 > 0
         if box.has_bounds:
             covered = covered | (self._coef <= box.lower) | (self._coef >= box.upper)
-        for _, rows in self._absorbers():
+        for _, rows in self._absorbers:
             covered = covered | rows
         return covered
 
     def _absorb(self, duals: list[Array], residual: Array, covered: Array) -> tuple[list[Array], Array | None]:
         """The duals, now with the box's, and what is left of the residual."""
         box = self._problem.box
-        absorbers = list(self._absorbers())
+        absorbers = self._absorbers
         if not absorbers and box.absorbs and covered.all():
             return [*duals, -residual], None
         duals = list(duals)
@@ -165,14 +172,14 @@ class DualRepair:
         return residual if operator is None else operator.solve_adjoint(residual)
 
     def _by_coordinates(self, covered: Array, start: tuple[list[Array], Array] | None = None) -> Iterator[_Point]:
-        problem, (duals, residual) = self._problem, start or (self._guess, self.gradient)
+        problem, (duals, residual) = self._problem, start or (self._guess, self._gradient)
         for _ in range(_ROUNDS):
             absorbed, left = self._absorb(duals, residual, covered)
             if self._is_round_off(absorbed, left):
                 if left is not None and not self._heeds_faint_directions(absorbed, self._free_columns(covered)):
                     return
                 if (limit := self._limit(absorbed)) > 0:
-                    yield _Point(absorbed, limit, not covered.all())
+                    yield _Point(absorbed, limit, left is not None and not covered.all())
                     return
                 duals = absorbed[:-1]
             elif left is None or not left.any():
@@ -184,15 +191,15 @@ class DualRepair:
                 covered = covered & (left == 0)  # a bound whose dual has the wrong sign absorbs nothing
                 duals = self._balanced(duals, residual, [self._unit_vectors(~column) for column in covered.T])
             duals = self._with_right_signs(duals)
-            residual = self._residual(duals)
+            residual = dual_residual(problem, duals)
 
     def _by_operator(self, index: int) -> Iterator[_Point]:
         """Balance along one operator's null space, and solve for its dual."""
         problem, operator = self._problem, self._terms[index].operator
         if operator is None or not operator.invertible:
             return
-        duals = [*self._guess, problem.box.clip_dual(-self.gradient)]
-        residual = self.gradient + duals[-1]
+        duals = [*self._guess, problem.box.clip_dual(-self._gradient)]
+        residual = self._gradient + duals[-1]
         for _ in range(_ROUNDS):
             absorbed = list(duals)
             step = operator.solve_adjoint(residual)
@@ -205,7 +212,7 @@ class DualRepair:
                 return
             duals = self._balanced(duals, residual, [operator.null_space] * problem.targets, resting=index)
             duals = self._with_right_signs(duals)
-            residual = self._residual(duals)
+            residual = dual_residual(problem, duals)
 
     @staticmethod
     def _unit_vectors(chosen: Array) -> AnyMatrix:
@@ -247,12 +254,12 @@ class DualRepair:
         problem = self._problem
         if left is None and not problem.intercept:
             return True
-        sizes = [column_norms(u) for term, u in zip(problem.terms, duals, strict=False) if term.on_predictions]
-        on_rows = sum(sizes[1:], sizes[0])
-        if problem.intercept:
-            total = on_predictions(problem, duals).sum(axis=0)
-            if not (np.abs(total) <= ROUND_OFF * len(duals[0]) ** 0.5 * on_rows).all():
-                return False
+        on_rows = column_norms(duals[0])
+        for term, u in zip(problem.blocks, duals[1:], strict=False):
+            if term.on_predictions:
+                on_rows = on_rows + column_norms(u)
+        if problem.intercept and not sums_to_zero(on_predictions(problem, duals), on_rows):
+            return False
         if left is None or not left.any():
             return True
         scale = problem.design.norms[:, None] * on_rows
@@ -269,16 +276,16 @@ class DualRepair:
         return bool((np.abs(rest) <= allowed).all())
 
     def _limit(self, duals: list[Array]) -> float:
-        return min(term.function.dual_limit(u) for term, u in zip(self._terms, duals, strict=True))
+        return min([term.function.dual_limit(u) for term, u in zip(self._terms, duals, strict=True)])
 
     def _dual_value(self, point: _Point, enough: float) -> float:
         duals, limit, inexact = point
         best = -math.inf
         # A hair inside the limit escapes the steep conjugate of a loose bound or a faint ridge.
         for t in (limit, limit * (1 - 1e-10)):
-            value = -sum(
-                term.function.conjugate(u if t == 1 else t * u) for term, u in zip(self._terms, duals, strict=True)
-            )
+            value = 0.0
+            for term, u in zip(self._terms, duals, strict=True):
+                value -= term.function.conjugate(u if t == 1 else t * u)
             if inexact:
                 # Σ uᵀ(Ax) is 0 but for round-off, which ill-conditioning magnifies alike here and in the objective.
                 pairs = zip(duals, self._points, strict=True)

@@ -1,7 +1,8 @@
 """What solvers propose, and what the certificate says of it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rlsspec.linalg.arrays import Array
@@ -29,6 +30,8 @@ class Candidate:
     converged: bool = False  # by the solver's own test, which counts only where no bound can exist
     bound: Bound | None = None  # from a search tree, for problems that have no single dual point
     final: bool = False  # nothing more will be made of it, so where no bound can exist it needs no gradient
+    handed_over: bool = False  # the solver never writes to `coef` again, so the referee need not copy it
+    plain_duals: bool = False  # the duals are the solver's own iterate, and only the first repair is worth trying
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +42,17 @@ class Verdict:
     floor: float  # an objective below this is mostly round-off
     gradient: Array | None = None  # Σ Aᵀu over `Problem.terms` before any repair, for screening
     duals: Sequence[Array] = ()  # the u in that sum
+    lower_bound: float = field(init=False)
+    relative_gap: float = field(init=False)
 
-    @property
-    def lower_bound(self) -> float:
+    def __post_init__(self) -> None:
         # A bound above the objective shows round-off, or an infeasible point, of at least that size.
-        return min(self.bound.value, 2 * self.objective - self.bound.value)
-
-    @property
-    def relative_gap(self) -> float:
-        gap, scale = self.objective - self.lower_bound, max(abs(self.objective), self.floor)
-        if gap == 0:
-            return 0.0
-        return gap / scale if 0 < scale < float("inf") and gap == gap else float("inf")
+        lower = min(self.bound.value, 2 * self.objective - self.bound.value)
+        gap, scale = self.objective - lower, max(abs(self.objective), self.floor)
+        if gap != 0:
+            gap = gap / scale if 0 < scale < math.inf and gap == gap else math.inf
+        object.__setattr__(self, "lower_bound", lower)
+        object.__setattr__(self, "relative_gap", gap)
 
     def certifies(self, tolerance: float) -> bool:
         return self.relative_gap <= tolerance and self.violation <= tolerance

@@ -42,9 +42,9 @@ def fit_bound(binding: Binding, settings: Settings) -> Fit:
         from rlsspec.fitting.selection.search import select_and_fit
 
         return select_and_fit(binding, settings)
-    outcome = solve_at(binding, binding.strength, settings)
+    outcome = solve_at(binding, strength := binding.strength, settings)
     warn_if_stopped([outcome])
-    return fit_of(binding, outcome, binding.strength)
+    return fit_of(binding, outcome, strength)
 
 
 def fit_path(

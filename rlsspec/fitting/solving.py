@@ -2,14 +2,13 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import limited_to
-from rlsspec.errors import FitWarning, SolverError
+from rlsspec.errors import SolverError, warn
 from rlsspec.fitting.existence import check_minimiser_exists
 from rlsspec.fitting.intercept import central_intercept
 from rlsspec.problem.binding import Binding
@@ -86,5 +85,4 @@ def warn_if_stopped(outcomes: Sequence[Outcome]) -> None:
         if verdict.violation > worst.tolerance:
             short += f" and a constraint off by {verdict.violation:.1e}"
         reason = verdict.bound.reason if verdict.bound.evidence == "checked" else None
-        message = f"{which} stopped at {short} (tolerance {worst.tolerance:g}): {reason or worst.why_stopped}."
-        warnings.warn(FitWarning(message), stacklevel=outside_the_package())
+        warn(f"{which} stopped at {short} (tolerance {worst.tolerance:g}): {reason or worst.why_stopped}.")

@@ -84,7 +84,7 @@ def dataset_for(spec: Spec, X: Any, y: Any, sample_weight: Any, offset: Any) -> 
         sample_weight,
         offset,
         labels=spec.classifies,
-        unlabelled=not needs_inputs or any(term.uses_unlabelled_rows for term in spec.penalty),
+        unlabelled=not needs_inputs or spec.uses_unlabelled_rows,
         needs_X=needs_inputs,
         drop_first=spec.intercept and not spec.penalty,
     )
@@ -154,7 +154,7 @@ def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
     columns = Columns(
         len(layout.names), problem.targets, layout.names, categoricals, scale, _read_matrix, y, weights, layout.space
     )
-    varied = spec.auto_term or next(iter(spec.penalty), None)
+    varied = spec.varied_term
     varying: list[Block] | None = None
     for label, term in spec.terms():
         if is_kernel and isinstance(term, Penalty) and term.lam == 0 and term is not varied:
@@ -166,11 +166,12 @@ def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
             problem = problem.plus(blocks)
         elif term.strength or not isinstance(term, Penalty):
             problem = problem.plus(at_strength(blocks, term.strength))
-    if scale is not None and not scale.all() and (problem.blocks or any(_links(b) for b in varying or ())):
+    linked = problem.blocks or [block for block in varying or () if block.operator is not None]
+    if linked and scale is not None and not scale.all():
         # A constant column's standardised coefficient is 0 by definition, whatever its neighbours' are.
         free = np.where(scale > 0, np.inf, 0.0)
         problem = replace(problem, box=problem.box + ElasticBox(lower=-free, upper=free))
-    limits = _bounds(spec, columns)
+    limits = _bounds(spec, columns) if spec.constraints else None
     if limits is not None and ((whole := problem.plus(varying or ())).box.lower > whole.box.upper).any():
         raise InfeasibleError(f"{whole.box_label} are infeasible: a coefficient is held at 0. Let the bounds admit 0.")
     units = Units(layout.mean, scale, level, None if scale is None else limits, layout.basis)
@@ -178,7 +179,3 @@ def bind(spec: Spec, data: Dataset, classes: Array | None = None) -> Binding:
     return Binding(
         spec, data, layout.features, targets, columns, units, problem, varied, tuple(varying or ()), layout.details
     )
-
-
-def _links(block: Block) -> bool:
-    return block.operator is not None

@@ -12,18 +12,20 @@ from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.loss import Loss
 from rlsspec.terms.losses.none import NoLoss
 
-_NO_BOX = ElasticBox()
+_NO_BOX, _EQUAL_WEIGHTS = ElasticBox(), np.ones((1, 1))
 
 
 def _about_mean(y: Array, weights: Array, total: float, intercept: bool) -> tuple[Array, Array, float]:
     """What is left of y, its level and its spread. Solvers of sums of squares rely on the intercept then being 0."""
-    level = np.zeros(y.shape[1])
     if intercept:
         # Taken from an actual value first, so that a huge mean costs no digits and a constant y becomes 0.
         origin = y[weights.argmax()]
         y = y - origin
-        shift = (weights * y).sum(axis=0) / total
-        y, level = y - shift, origin + shift
+        shift = np.add.reduce(y if weights is _EQUAL_WEIGHTS else weights * y) / total
+        y -= shift
+        level = origin + shift
+    else:
+        level = np.zeros(y.shape[1])
     return y, level, (weighted_square(weights, y) / (total * y.shape[1])) ** 0.5
 
 
@@ -39,7 +41,7 @@ def bind_loss(
 ) -> tuple[Problem, Array, Array, Array]:
     """The problem with no penalty yet, the level that was taken out of y, what is left of y, and the row weights."""
     rows, targets = y.shape
-    weights = np.ones((1, 1)) if data.weights is None else data.weights[:, None]
+    weights = _EQUAL_WEIGHTS if data.weights is None else data.weights[:, None]
     if data.labelled is not None:
         weights = weights * data.labelled[:, None]
     total = rows if weights.size == 1 and data.weights is None else float(weights.sum())
@@ -50,7 +52,6 @@ def bind_loss(
         raise DataError(
             f"offset has {offset.shape[1]} columns, but the model has {targets} outputs. Give 1 or {targets}."
         )
-    level, unit = np.zeros(targets), 1.0
     if spec.loss.of_residual:
         y, offset = y if offset is None else y - offset, None
         if type(spec.loss).bind is Loss.bind and not isinstance(spec.loss, NoLoss):
@@ -60,6 +61,8 @@ def bind_loss(
         unit = unit or float(np.abs(level).max()) or 1.0
         if not 1e-140 < unit < 1e140:
             raise DataError("the target's squares overflow or vanish (its size is beyond 1e±140). Rescale it.")
+    else:
+        level, unit = np.zeros(targets), 1.0
     loss = spec.loss.bind(y, weights / total if spec.loss.reduction == "mean" else weights, offset)
     problem = Problem(design, loss, targets, intercept, _NO_BOX, (), unit, f"the loss ({spec.loss.type_name})")
     return problem, level, y if offset is None else y - offset, weights

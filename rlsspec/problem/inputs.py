@@ -1,5 +1,6 @@
 """The rows as a kernel or a graph sees them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ _NARROW = 100  # sparse rows with no more columns than this multiply faster when
 
 def checked_moments(X: AnyMatrix, data: Dataset, names: Sequence[str], intercept: bool) -> Moments:
     moments = column_moments(X, data.weights, intercept)
-    if not np.isfinite(moments.spread.sum()):
+    if not math.isfinite(np.add.reduce(moments.spread)):
         if not data.has_gaps:
             data.check_finite()
         name = names[int(np.isfinite(moments.spread).argmin())]

@@ -52,7 +52,7 @@ def linear_layout(spec: Spec, data: Dataset, features: Features) -> Layout:
     moments = checked_moments(X, data, names, spec.intercept)
     mean, scale = moments.mean if spec.intercept else None, moments.spread[:, None] if spec.standardize else None
     space = None
-    if any(term.uses_unlabelled_rows for term in spec.penalty):
+    if spec.uses_unlabelled_rows:
         space = LinearSpace(data, spec.model, features.filled(data.X), X, scale, spec.intercept)
     if (rows := labelled_rows(data)) is None:
         return Layout(MatrixDesign(X, moments, spec.standardize), features, names, mean, scale, space)

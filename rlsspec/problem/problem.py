@@ -50,7 +50,7 @@ class Problem:
     @property
     def has_certificate(self) -> bool:
         """Whether a dual bound can exist."""
-        return self.convex and self.has_conjugates
+        return all(term.function.convex and term.function.can("conjugate") for term in self.terms)
 
     @property
     def loss_at_zero(self) -> float:

@@ -52,7 +52,9 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
                     failures.append(f"{solver.name} {failure}")
                 except MemoryError:
                     failures.append(f"{solver.name} ran out of memory")
-                if all(_status(referee, index, solver.heuristic) != "stopped" for index in referee.pending):
+                if all(referee.certified) or all(
+                    _status(referee, index, solver.heuristic) != "stopped" for index in referee.pending
+                ):
                     break
                 if (solver_after := next(solvers, None)) is None:
                     break
@@ -65,8 +67,9 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
                 f"no answer was found: {'; '.join(failures)}. Try another solver, or smaller or rescaled data."
             )
         why_stopped = "; ".join(failures) or why_stopped
-    with unlimited():
-        _fill_unreached(referee)
+    if not all(referee.answers):
+        with unlimited():
+            _fill_unreached(referee)
     outcomes = []
     for index, answer in enumerate(referee.answers):
         if answer is None:
@@ -90,8 +93,6 @@ def _status(referee: Referee, index: int, heuristic: bool) -> Status:
 def _fill_unreached(referee: Referee) -> None:
     """Give each problem that no solver reached the last answer before it, with its true gap."""
     unreached = [index for index, answer in enumerate(referee.answers) if answer is None]
-    if not unreached:
-        return
     problem = referee.first
     last = next((answer for answer in reversed(referee.answers[: unreached[0]]) if answer), None)
     candidate = Candidate(last.coef, last.intercept) if last else Candidate(problem.start(), np.zeros(problem.targets))

@@ -60,8 +60,8 @@ class Referee:
         self.automatic = automatic  # whether other solvers will follow one that gives up
         self.family, self.tolerance, self.max_iterations = family, tolerance, max_iterations
         self.first: Problem = family[0]
-        self.answers: list[Answer | None] = [None] * len(family)
-        self.certified = [False] * len(family)
+        self.answers: list[Answer | None] = [None] * len(family.strengths)
+        self.certified = [False] * len(family.strengths)
         self.solver = ""
         self._started = perf_counter()
 
@@ -90,9 +90,11 @@ class Referee:
     ) -> list[Verdict]:
         """Judge several candidates with one pass over the data. `problems` saves building them again."""
         verdicts = judge(problems or [self.problem(index) for index in indices], candidates, self.tolerance)
+        done = True
         for index, candidate, verdict in zip(indices, candidates, verdicts, strict=True):
             self._record(index, candidate, verdict, iteration)
-        remark = "" if all(self.certified[i] for i in indices) else f"gap {verdicts[-1].relative_gap:.1e}"
+            done &= self.certified[index]
+        remark = "" if done else f"gap {verdicts[-1].relative_gap:.1e}"
         report_progress(self.solver, sum(self.certified), len(self.certified), remark)
         return verdicts
 
@@ -115,7 +117,7 @@ class Referee:
             best = Answer(
                 coef.shape,
                 rows,
-                coef[rows].copy(),
+                coef[rows] if packed or candidate.handed_over else coef.copy(),
                 candidate.intercept.copy(),
                 new,
                 self.solver,

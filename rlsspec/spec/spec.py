@@ -26,7 +26,7 @@ FORMAT = 1
 
 def _as_terms(kind: type[Term], value: Any) -> tuple[Term, ...]:
     if isinstance(value, list | tuple):
-        return each(partial(build, kind), value)
+        return each(partial(build, kind), value) if value else ()
     return () if value is None or (isinstance(value, str) and value == "none") else (build(kind, value),)
 
 
@@ -99,25 +99,28 @@ class Spec(Node):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        faults = self._auto_faults() if len(self.penalty) + len(self.constraints) > 1 else []
+        for key in ("lambdas", "grid") if self.select else ():
+            if getattr(self, key) is not None and getattr(self.select, key) is not None:
+                faults.append(Fault((key,), f"{key!r} is also given under 'select'. Remove one.", at_key=True))
+        if not faults and (grid := self.given_grid):
+            faults = list(self._grid_faults(grid))
+        if faults:
+            raise InvalidSpec(faults)
+        return self
+
+    def _auto_faults(self) -> list[Fault]:
         automatic = [(place, term) for place, term in self._placed_terms() if term.strength == "auto"]
-        faults = [
+        return [
             Fault(
                 (*place, *[key for key, value in given_fields(term).items() if value == "auto"][:1]),
                 f"only one value may be auto, and {_label(*automatic[0])} has it. Give a number, or use 'grid'.",
             )
             for place, term in automatic[1:]
         ]
-        for key in ("lambdas", "grid"):
-            if getattr(self, key) is not None and getattr(self.select, key, None) is not None:
-                faults.append(Fault((key,), f"{key!r} is also given under 'select'. Remove one.", at_key=True))
-        if faults := faults or list(self._grid_faults()):
-            raise InvalidSpec(faults)
-        return self
 
-    def _grid_faults(self) -> Iterator[Fault]:
+    def _grid_faults(self, grid: Mapping[str, tuple[Any, ...]]) -> Iterator[Fault]:
         """Each value is tried now, so that a slip does not surface in the middle of a search."""
-        if not (grid := self.given_grid):
-            return
         base = self.model_copy(update={"grid": None, "select": None})
         for key, candidates in grid.items():
             place = ("grid", key) if self.grid else ("select", "grid", key)
@@ -140,7 +143,19 @@ class Spec(Node):
     @property
     def auto_term(self) -> Term | None:
         """The penalty or constraint whose strength is `auto`."""
-        return next((term for _, term in self._placed_terms() if term.strength == "auto"), None)
+        for term in (*self.penalty, *self.constraints):
+            if term.strength == "auto":
+                return term
+        return None
+
+    @property
+    def varied_term(self) -> Term | None:
+        """The term that a path varies: that one, or else the first penalty."""
+        return self.auto_term or (self.penalty[0] if self.penalty else None)
+
+    @property
+    def uses_unlabelled_rows(self) -> bool:
+        return any(term.uses_unlabelled_rows for term in self.penalty)
 
     @property
     def given_lambdas(self) -> tuple[float, ...] | None:
@@ -153,8 +168,8 @@ class Spec(Node):
         return self.grid or (self.select.grid if self.select else None)
 
     def _placed_terms(self) -> Iterator[tuple[tuple[str, int], Term]]:
-        for key in ("penalty", "constraints"):
-            for position, term in enumerate(getattr(self, key)):
+        for key, terms in (("penalty", self.penalty), ("constraints", self.constraints)):
+            for position, term in enumerate(terms):
                 yield (key, position), term
 
     def terms(self) -> Iterator[tuple[str, Term]]:

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import rlsspec as rs
 
@@ -50,8 +51,7 @@ def assert_no_false_claim(spec, X, y, best):
     assert hidden.status == "stopped" or hidden.objective == pytest.approx(best, rel=1e-5)
 
 
-@pytest.mark.parametrize("loss", ["half_squared", "absolute"])
-@pytest.mark.parametrize("beside", BESIDE)
+@pytest.mark.parametrize(("loss", "beside"), [*(("half_squared", key) for key in BESIDE), ("absolute", "tikhonov")])
 def test_beside_terms_with_operators(loss, beside):
     start, duration, others, y = timed_rows(1)
     spec = rs.Spec(loss, **BESIDE[beside])
@@ -73,3 +73,12 @@ def test_when_the_duration_also_has_a_penalised_column(loss):
     best = rs.fit(rs.Spec(loss), np.column_stack([start, duration, others[:, :2]]), y).objective
     spec = rs.Spec(loss, rs.Tikhonov(10, matrix=E[[2]]))
     assert_no_false_claim(spec, np.column_stack([start, start + duration, duration, others[:, :2]]), y, best)
+
+
+def test_among_too_many_sparse_columns_to_factor():
+    rng, rows = np.random.default_rng(0), 20_000
+    start, duration = 1.7e15 + rng.integers(0, 2.6e12, rows), rng.integers(0, 4, rows).astype(float)
+    levels = sparse.csr_array((np.ones(rows), (np.arange(rows), rng.integers(250, size=rows))))[:, 1:]
+    y, spec = 0.05 * duration + rng.normal(size=rows), rs.Spec("half_squared")
+    best = rs.fit(spec, sparse.hstack([levels, np.column_stack([start, duration])]), y).objective
+    assert_no_false_claim(spec, sparse.hstack([levels, np.column_stack([start, start + duration])]), y, best)

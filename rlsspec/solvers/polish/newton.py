@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from rlsspec.certificate.repair import on_predictions
+from rlsspec.certificate.repair import dual_residual
 from rlsspec.certificate.verdict import Candidate, Verdict
 from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense, reciprocal
@@ -132,15 +132,13 @@ class _Newton:
         """Share what the other terms leave over on the fixed coefficients among the kinks that hold them."""
         if not kinks.fixed.any():
             return
-        pairs = list(zip(self.terms, self.duals, strict=True))
-        left = self.problem.design.adjoint(on_predictions(self.problem, self.duals))
+        left = dual_residual(self.problem, self.duals)
         holders = np.zeros(self.coef.shape)
-        for (term, u), model in zip(pairs, models, strict=True):
+        for term, model in zip(self.terms, models, strict=True):
             if not term.on_predictions:
-                left = left + term.adjoint(u)
                 holders += model.held if term.operator is None else (term.operator.matrix**2).T @ model.held
         share = np.where(kinks.fixed.reshape(left.shape), left * reciprocal(holders), 0.0)
-        for position, ((term, u), model) in enumerate(zip(pairs, models, strict=True)):
+        for position, (term, u, model) in enumerate(zip(self.terms, self.duals, models, strict=True)):
             if not term.on_predictions:
                 self.duals[position] = u - model.held * term.apply(share, share)
 

@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 else:
     from pydantic import BaseModel
 
-__all__ = ["CATALOGUE", "Named", "Node", "build", "given_fields", "keys_of"]
-
 Part = TypeVar("Part", bound="Node")
 
 

@@ -10,9 +10,9 @@ from reference import minimise
 from scipy.stats import norm
 
 import rlsspec as rs
-from rlsspec.terms.catalogue import is_built_in
+from rlsspec.terms.catalogue import CATALOGUE, is_built_in
 from rlsspec.terms.columns import Columns
-from rlsspec.terms.node import CATALOGUE, build
+from rlsspec.terms.node import build
 from rlsspec.terms.penalty import Constraint, Penalty
 
 P = 6

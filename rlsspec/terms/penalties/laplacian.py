@@ -1,10 +1,9 @@
-import warnings
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from rlsspec.errors import FitWarning, SpecError
+from rlsspec.errors import SpecError, warn
 from rlsspec.linalg.arrays import AnyMatrix, Array
 from rlsspec.linalg.graph_root import GraphRoot
 from rlsspec.linalg.neighbours import nearest_neighbours
@@ -112,8 +111,7 @@ def _warn_of(unreached: Array, space: Space) -> None:
     if (rows := np.flatnonzero(unreached)).size:
         named = ", ".join(space.row_name(row) for row in rows[:_MOST_NAMED])
         more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
-        message = (
+        warn(
             f"laplacian: no label reaches {named}{more} through the graph, so it says nothing of their targets. "
             "Label one row in each such part, or join the parts with more neighbors."
         )
-        warnings.warn(FitWarning(message), stacklevel=2)

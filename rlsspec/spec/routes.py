@@ -24,6 +24,7 @@ LINEAR: tuple[Route, ...] = (
     ("pareto", "residual:NormBall"),
     ("pareto", "residual:BasisPursuit"),
     ("fista", "classical.fista:Fista"),
+    ("augmented_lagrangian", "lagrangian.solver:AugmentedLagrangian"),
     ("cvxpy", "conic.solver:AnyBackEnd"),
     ("dual_qp", "kernel.dual_qp:LinearDualQp"),
     ("clarabel", "conic.solver:Clarabel"),

@@ -1,0 +1,125 @@
+"""The proximal method of multipliers. Each subproblem is smooth, and Newton's method solves it."""
+
+import numpy as np
+from scipy import sparse
+
+from rlsspec.certificate.verdict import Candidate
+from rlsspec.clock import seconds_left
+from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, dense, scaled
+from rlsspec.problem.problem import Problem
+from rlsspec.problem.scales import coefficient_units, zero_objective
+from rlsspec.solvers.lagrangian.envelope import Envelope
+from rlsspec.solvers.lagrangian.system import DenseSystem, WideSystem
+from rlsspec.solvers.polish.snapping import Kinks
+from rlsspec.terms.functions.box import ElasticBox
+from rlsspec.terms.functions.function import Block
+
+_ALL_DENSE = 150  # unknowns, up to which SciPy's overhead outweighs what sparsity saves
+_DAMPING = 1e-2
+_INNER_SHARE = 10
+_MOST_INNER = 40
+
+
+def dense_rows(problem: Problem) -> int:
+    """How many rows of the terms' matrices are dense."""
+    operators = [term.operator for term in problem.blocks if term.operator is not None]
+    on_predictions = sum(term.on_predictions for term in problem.terms) * problem.design.shape[0]
+    return on_predictions + sum(operator.rows for operator in operators if isinstance(operator.matrix, np.ndarray))
+
+
+def is_wide(problem: Problem) -> bool:
+    return problem.design.shape[1] > max(_ALL_DENSE, 1.5 * dense_rows(problem))
+
+
+def _terms(problem: Problem) -> list[Block]:
+    return [*problem.terms, *([] if problem.box.is_zero else [Block(problem.box)])]
+
+
+class Multipliers:
+    """x holds the coefficients over their units, and then the intercept over its own."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._units, wide = problem, coefficient_units(problem), is_wide(problem)
+        self._size = abs(zero_objective(problem)) or 1.0
+        self._design, self._shift = problem.design.explicit()
+        self.terms = [self._envelope(term, wide) for term in _terms(problem)]
+        self._system = (WideSystem if wide else DenseSystem)(self.terms)
+        self._x = np.vstack([problem.start() / self._units, np.zeros((int(problem.intercept), 1))])
+        self.steps = 0
+
+    def _envelope(self, term: Block, wide: bool) -> Envelope:
+        problem, columns = self._problem, len(self._units)
+        if term.on_predictions:
+            matrix: AnyMatrix = dense(self._design) if wide else self._design
+        elif term.operator is None:
+            matrix = np.eye(columns) if columns <= _ALL_DENSE else sparse.eye_array(columns, format="csr")
+        else:
+            matrix = dense(term.operator.matrix) if columns <= _ALL_DENSE else term.operator.matrix
+        matrix = scaled(matrix, self._units.T)
+        level = np.full((matrix.shape[0], int(problem.intercept)), problem.unit * term.on_predictions)
+        if isinstance(matrix, np.ndarray):
+            matrix = np.hstack([matrix, level])
+        else:
+            matrix = sparse.hstack([matrix, sparse.csr_array(level)], format="csr")
+        # At a stiffness of 1, a term resists a change in x about as much as the loss does.
+        if term.on_predictions:
+            return Envelope(term.function, matrix, np.full((1, 1), len(level) * problem.unit**2 / self._size))
+        squares = column_norms(matrix.T)[:, None] ** 2
+        typical = np.full((1, 1), np.exp(np.log(squares[squares > 0]).mean()) if squares.any() else 1.0)
+        softness = np.where(squares > 0, squares, typical) if isinstance(term.function, ElasticBox) else typical
+        return Envelope(term.function, matrix, softness / self._size)
+
+    def move_to(self, problem: Problem) -> None:
+        """Take the next problem of a path."""
+        self._problem, self.steps = problem, 0
+        for envelope, term in zip(self.terms, _terms(problem), strict=True):
+            envelope.function = term.function
+
+    def candidate(self) -> Candidate:
+        coef = self._x[: len(self._units)] * self._units
+        intercept = self._x[-1] * self._problem.unit + self._shift @ coef if self._problem.intercept else np.zeros(1)
+        kinks = Kinks(_terms(self._problem), [term.local_model() for term in self.terms], coef)
+        duals = [term.dual for term in self.terms[: len(self._problem.terms)]]
+        return Candidate(self._problem.box.clip(kinks.snapped(coef)), intercept, duals)
+
+    def advance(self, stiffness: float, most_steps: int) -> float:
+        """Solve one subproblem and update the multipliers. Returns how far they and x moved, relatively."""
+        damping, center = _DAMPING * self._size / stiffness, self._x
+        for term in self.terms:
+            term.stiffen(stiffness)
+            term.slope(term.matrix @ self._x)
+        for _ in range(min(_MOST_INNER, most_steps - self.steps)):
+            pull = damping * (self._x - center)
+            gradient = sum((term.transpose @ term.dual for term in self.terms), pull)
+            try:
+                direction = -self._system.solve(damping, gradient)
+            except (np.linalg.LinAlgError, RuntimeError):  # the second is SuperLU's word for a singular matrix
+                return np.inf
+            decrement, self.steps = -float(np.vdot(gradient, direction)), self.steps + 1
+            if not decrement > 1e-26 * self._size or seconds_left() <= 0:
+                break
+            reach = self._search(direction, decrement, float(np.vdot(pull, direction)), damping)
+            self._x = self._x + reach * direction
+            if reach == 1 and decrement <= _INNER_SHARE * self._moved(damping, center):
+                break
+        return (self._moved(damping, center) / stiffness / self._size) ** 0.5
+
+    def _moved(self, damping: float, center: Array) -> float:
+        return sum(term.mismatch() for term in self.terms) + damping * float(np.sum((self._x - center) ** 2))
+
+    def _search(self, direction: Array, decrement: float, pull: float, damping: float) -> float:
+        """A reach at which the slope along the direction has nearly vanished. The terms are left there."""
+        lines = [(term, term.z, term.matrix @ direction) for term in self.terms]
+        bend = damping * float(np.vdot(direction, direction))
+        low, high, slope_low, slope_high, reach = 0.0, 1.0, -decrement, np.inf, 1.0
+        for _ in range(60):
+            slope = pull + reach * bend + sum(float(np.vdot(term.slope(z + reach * dz), dz)) for term, z, dz in lines)
+            if slope <= 0.1 * decrement and (reach == 1 or slope >= -0.5 * decrement):
+                break
+            if slope < 0:
+                low, slope_low = reach, slope
+            else:
+                high, slope_high = reach, slope if slope < np.inf else np.inf
+            share = slope_low / (slope_low - slope_high)
+            reach = low + (high - low) * min(max(share, 0.2), 0.8)
+        return reach

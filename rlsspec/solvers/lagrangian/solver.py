@@ -1,0 +1,69 @@
+import numpy as np
+
+from rlsspec.clock import check_clock, seconds_left
+from rlsspec.problem.problem import Problem
+from rlsspec.solvers.lagrangian.bends import has_bend
+from rlsspec.solvers.lagrangian.envelope import bends_smoothly
+from rlsspec.solvers.lagrangian.method import Multipliers, dense_rows, is_wide
+from rlsspec.solvers.polish import polish
+from rlsspec.solvers.referee import Referee
+from rlsspec.solvers.solver import Solver
+
+_LARGEST_SYSTEM = 4000
+_MOST_DENSE_ENTRIES = 1e8
+_SOFTEST, _WARM, _STIFFEST = 0.5, 30.0, 1e4  # beyond the last, the multipliers drown in round-off
+_GROWTH = 3.0
+_MOST_STEPS = 600
+_PATIENCE = 4  # updates at the full stiffness that fail to halve the error
+
+
+class AugmentedLagrangian(Solver):
+    """For terms with no joint prox, such as a lasso under linear constraints, or overlapping groups."""
+
+    takes_compressed = True
+
+    def refusal(self, problem: Problem) -> str | None:
+        for term in problem.terms:
+            function = term.function
+            if not (function.convex and function.can("conjugate") and (bends_smoothly(function) or has_bend(function))):
+                return f"needs convex terms with a conjugate and a known curvature or prox, unlike {term.label}"
+        if problem.targets > 1:
+            return "takes one target"
+        if problem.design.is_identity:
+            return "is not for a signal"
+        columns, rows = problem.design.shape[1], dense_rows(problem)
+        if is_wide(problem) and rows <= _LARGEST_SYSTEM and rows * columns <= _MOST_DENSE_ENTRIES:
+            return None
+        if is_wide(problem) or columns > _LARGEST_SYSTEM:
+            return (
+                f"takes at most {_LARGEST_SYSTEM:,} columns, or that many rows and {_MOST_DENSE_ENTRIES:,.0f} entries"
+            )
+        return None
+
+    def run(self, referee: Referee) -> None:
+        method: Multipliers | None = None
+        for index in referee.pending:
+            stiffness = _SOFTEST if method is None else _WARM
+            method = method or Multipliers(referee.problem(index))
+            method.move_to(referee.problem(index))
+            _solve(referee, index, method, stiffness)
+            check_clock()
+            if referee.automatic and not referee.certified[index]:
+                return
+
+
+def _solve(referee: Referee, index: int, method: Multipliers, stiffness: float) -> None:
+    most, goal, least, stalls = referee.max_iterations or _MOST_STEPS, min(referee.tolerance, 1e-6) / 10, np.inf, 0
+    while True:
+        error = method.advance(stiffness, most)
+        stalls = 0 if error < least / 2 or stiffness < _STIFFEST else stalls + 1
+        stiffness, least = min(_GROWTH * stiffness, _STIFFEST), min(least, error)
+        last = stalls >= _PATIENCE or method.steps >= most or seconds_left() <= 0 or not error < np.inf
+        if error <= goal or last:
+            candidate = method.candidate()
+            verdict = referee.submit(index, candidate, method.steps)
+            if not referee.certified[index] and (last or goal < 1e-11) and not referee.max_iterations:
+                polish(referee, index, candidate, verdict)
+            if referee.certified[index] or last or goal < 1e-11:
+                return
+            goal /= 30

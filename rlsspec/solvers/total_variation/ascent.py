@@ -42,8 +42,9 @@ def ascend(referee: Referee, graph: Graph, ascents: Sequence[Ascent], first_chec
                 continue
             duals = [ascent.duals() for ascent in ascents]
             w = np.hstack([flattened(graph, y[:, [target]], weights, *pair) for target, pair in enumerate(duals)])
-            candidate = signal_candidate(box_applied(problem.box, w, weights), np.hstack([u for u, _ in duals]))
-            gap = referee.submit(index, candidate, step).relative_gap
+            w, u = box_applied(problem.box, w, weights), np.hstack([u for u, _ in duals])
+            early = step < min(10 * first_check, most_steps)  # more steps then do more than a costly repair of u
+            gap = referee.submit(index, signal_candidate(w, u, plain_duals=early), step).relative_gap
             if referee.certified[index]:
                 break
             check_clock()

@@ -59,5 +59,6 @@ def box_applied(box: ElasticBox, w: Array, weights: Array) -> Array:
     return box.clip(w)
 
 
-def signal_candidate(w: Array, u: Array) -> Candidate:
-    return Candidate(w, np.zeros(w.shape[1]), (None, u), final=True)
+def signal_candidate(w: Array, u: Array, plain_duals: bool = False) -> Candidate:
+    """The caller gives w away."""
+    return Candidate(w, np.zeros(w.shape[1]), (None, u), handed_over=True, plain_duals=plain_duals)

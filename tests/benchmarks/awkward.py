@@ -8,9 +8,9 @@ import warnings
 import glmnet
 import numpy as np
 import pandas as pd
-from own_penalty import best_seconds
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC
+from stopwatch import best_seconds
 
 import rlsspec as rs
 

@@ -1,135 +1,96 @@
-"""Every spec in specs/, through each interface and each solver that takes it, beside hand-written CVXPY.
+"""Every spec in specs/ on fresh data at three sizes: each interface, the best named solver, and a peer.
 
-python tests/benchmarks/examples.py
+python tests/benchmarks/examples.py [NAME ...]
 """
 
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
-from time import perf_counter
+from tempfile import TemporaryDirectory
 
-import cvxpy as cp
 import numpy as np
 import pandas as pd
+import yaml
+from example_peers import BY_HAND, LIBRARIES
+from stopwatch import best_seconds, by_clarabel, fastest_named, ms
 
 import rlsspec as rs
 from rlsspec.sklearn import SpecClassifier, SpecRegressor
-from rlsspec.spec import SOLVER_NAMES
 
 SPECS = Path(__file__).parents[2] / "specs"
+SCALES = (0.2, 1, 10)
 
 
-def standardised(X):
-    return ((X - X.mean()) / X.std(ddof=0)).to_numpy(float)
+def resampled(rng, table, targets, scale):
+    """Rows drawn again and shaken a little. A table that is mostly unlabelled keeps its labelled rows."""
+    picked = rng.integers(len(table), size=round(scale * len(table)))
+    if table[targets].isna().any(axis=None):
+        labelled = np.flatnonzero(table[targets].notna().all(axis=1))
+        picked[: len(labelled)] = labelled
+    drawn = table.iloc[picked].reset_index(drop=True)
+    measured = drawn.select_dtypes("number").columns
+    return drawn.assign(**(drawn[measured] + 0.05 * drawn[measured].std() * rng.standard_normal(drawn[measured].shape)))
 
 
-def linear(X, targets=()):
-    w = cp.Variable((X.shape[1], *targets))
-    return w, X @ w + np.ones((len(X), 1)) @ cp.Variable((1, *targets))
+def stretched(rng, signal, shape, scale):
+    """The same picture on a finer or coarser grid, with new noise."""
+    axes = [np.linspace(0, side - 1, round(side * scale ** (1 / len(shape)))).round().astype(int) for side in shape]
+    values = signal.reshape(shape)[np.ix_(*axes)]
+    return values + 0.5 * np.nanmean(np.abs(np.diff(signal))) * rng.standard_normal(values.shape)
 
 
-def diabetes_lasso(X, y):
-    w, f = linear(standardised(X))
-    return cp.sum_squares(y - f) / (2 * len(y)) + 0.5 * cp.norm1(w), []
+def sensed(rng, table, scale):
+    X = rng.choice([-1.0, 1.0], (round(scale * len(table)), round(scale * (table.shape[1] - 1))))
+    nonzeros = max(1, len(X) // 8)
+    return pd.DataFrame(X).add_prefix("x").assign(measurement=X[:, :nonzeros] @ rng.standard_normal(nonzeros))
 
 
-def sparse_logistic(X, y):
-    w, f = linear(standardised(X))
-    return cp.sum(cp.logistic(-cp.multiply(np.where(y == "malignant", 1, -1), f))) / len(y) + 0.02 * cp.norm1(w), []
+def copy_at(path, scale, folder):
+    """The spec and a new table in the folder. Gives the spec's path, X and y."""
+    text, rng = yaml.safe_load(path.read_text()), np.random.default_rng(1)
+    table, target = pd.read_csv(SPECS / text["data"]["path"], skip_blank_lines=False), text["data"]["target"]
+    if text.get("model") == "signal":
+        values = stretched(rng, table[target].to_numpy(), text["penalty"][0].get("shape", [len(table)]), scale)
+        table = pd.DataFrame({"position": range(values.size), target: values.ravel()})
+        text["penalty"][0] |= {"shape": list(values.shape)} if values.ndim > 1 else {}
+    elif path.stem == "basis_pursuit":
+        table = sensed(rng, table, scale)
+    else:
+        table = resampled(rng, table, np.atleast_1d(target), scale)
+    text["data"]["path"] = "table.csv"
+    table.to_csv(folder / "table.csv", index=False)
+    (folder / path.name).write_text(yaml.safe_dump(text))
+    X = None if text.get("model") == "signal" else table.drop(columns=target)
+    return folder / path.name, X, table[target].to_numpy()
 
 
-def group_lasso_categoricals(X, y):
-    dummies = pd.get_dummies(X, prefix_sep="=", dtype=float)
-    w, f = linear(standardised(dummies))
-    groups = [np.flatnonzero(dummies.columns.str.split("=").str[0] == name) for name in X]
-    return cp.sum_squares(y - f) / (2 * len(y)) + 10 * sum(len(g) ** 0.5 * cp.norm(w[g]) for g in groups), []
-
-
-def nile_change_points(_, y):
-    w = cp.Variable(len(y))
-    return cp.sum_squares(y - w) / (2 * len(y)) + 10 * cp.tv(w), []
-
-
-def trend_filtering(_, y):
-    w, seen = cp.Variable(len(y)), np.flatnonzero(~np.isnan(y))
-    return cp.sum_squares(y[seen] - w[seen]) / (2 * len(seen)) + cp.norm1(cp.diff(w, 2)), []
-
-
-def image_denoising(_, y):
-    w = cp.Variable((48, 48))
-    return cp.sum_squares(y.reshape(48, 48) - w) / 2 + 20 * sum(cp.sum(cp.abs(cp.diff(w, axis=a))) for a in (0, 1)), []
-
-
-def basis_pursuit(X, y):
-    w = cp.Variable(X.shape[1])
-    return cp.norm1(w), [X.to_numpy() @ w == y]
-
-
-def low_rank_targets(X, y):
-    w, f = linear(X.to_numpy(), y.shape[1:])
-    return cp.sum_squares(y - f) / (2 * len(y)) + 0.4 * cp.normNuc(w), []
-
-
-BY_HAND = {
-    formula.__name__: formula
-    for formula in (
-        *(diabetes_lasso, sparse_logistic, group_lasso_categoricals, nile_change_points),
-        *(trend_filtering, image_denoising, basis_pursuit, low_rank_targets),
-    )
-}
-
-
-def best_ms(work, repeats=5):
-    work()
-    times = []
-    while len(times) < repeats and sum(times) < 1:
-        started = perf_counter()
-        work()
-        times.append(perf_counter() - started)
-    return 1e3 * min(times)
-
-
-def by_hand(formula, X, y):
-    objective, constraints = formula(X, y)
-    return cp.Problem(cp.Minimize(objective), constraints).solve(solver="CLARABEL")
-
-
-def fastest_named(spec, X, y):
-    times = {}
-    for solver in SOLVER_NAMES[1:]:
-        try:
-            if rs.fit(spec, X, y, solver=solver, time_limit=1).status == "optimal":
-                times[solver] = best_ms(lambda solver=solver: rs.fit(spec, X, y, solver=solver), 3)
-        except rs.Error:
-            continue
-    return min(times.items(), key=lambda entry: entry[1])
-
-
-def line(path):
-    loaded = rs.load(path)
-    source, table = loaded.data, pd.read_csv(loaded.data.file, skip_blank_lines=False)
-    targets = source.target if isinstance(source.target, str) else list(source.target)
-    X = table.drop(columns=targets).drop(columns=list(source.drop)) if loaded.model.needs_inputs else None
-    X = X[list(source.features)] if source.features else X
-    y, spec = table[targets].to_numpy(), loaded.updated({"data": None})
-    fit, ours = rs.fit(spec, X, y), best_ms(lambda: rs.fit(spec, X, y))
-    name, named = fastest_named(spec, X, y)
-    cells = [path.stem, fit.solver, f"{ours:.1f}", f"{named:.1f} ({name})", "", "", ""]
+def line(path, X, y):
+    spec, timed = rs.load(path).updated({"data": None}), partial(best_seconds, repeats=9, budget=1.0)
+    ours, fit = timed(lambda: rs.fit(spec, X, y))
+    assert fit.status == "optimal"
+    named, name = fastest_named(spec, X, y, ours)
+    estimator = None
     if X is not None and not pd.isna(y).any():
-        estimator = (SpecClassifier if spec.classifies else SpecRegressor)(spec)
-        cells[4] = f"{best_ms(lambda: estimator.fit(X, y)):.1f}"
-    command = [sys.executable, "-m", "rlsspec", "fit", path]
-    cells[5] = f"{best_ms(lambda: subprocess.run(command, check=True, capture_output=True), 2):.0f}"
-    if formula := BY_HAND.get(path.stem):
-        assert abs(by_hand(formula, X, y) / fit.objective - 1) < 1e-5
-        cells[6] = f"{best_ms(lambda: by_hand(formula, X, y)):.1f}"
-    return f"| {' | '.join(cells)} |"
+        estimator = timed(partial((SpecClassifier if spec.classifies else SpecRegressor)(spec).fit, X, y))[0]
+    command = timed(
+        partial(subprocess.run, [sys.executable, "-m", "rlsspec", "fit", path], check=True, capture_output=True)
+    )[0]
+    if path.stem in BY_HAND:
+        peer, theirs = "CVXPY", by_clarabel(partial(BY_HAND[path.stem], X, y), fit.objective, 60.0)
+    else:
+        peer, call = LIBRARIES[path.stem]
+        theirs = timed(partial(call, X, y))[0]
+    cells = [path.stem, f"{len(y):,}", fit.solver, ms(ours), f"{ms(named)} ({name})", ms(estimator), ms(command)]
+    return f"| {' | '.join(cells)} | {peer} | {ms(theirs)} | {theirs / ours:.1f} |"
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print("| Spec | `auto` takes | `rs.fit` | Fastest named solver | Estimator | Whole command | CVXPY by hand |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Spec | Rows | `auto` takes | `rs.fit` | Best named | Estimator | Command | Peer | Its time | Ratio |")
+    print("|---" * 10 + "|")
     for spec_path in sorted(SPECS.glob("*.yaml")):
-        print(line(spec_path), flush=True)
+        for scale in SCALES if spec_path.stem in sys.argv[1:] or not sys.argv[1:] else ():
+            with TemporaryDirectory() as scratch:
+                print(line(*copy_at(spec_path, scale, Path(scratch))), flush=True)

@@ -5,9 +5,9 @@ python tests/benchmarks/own_penalty.py
 
 import subprocess
 import sys
-from time import perf_counter
 
 import numpy as np
+from stopwatch import best_seconds
 
 
 def data():
@@ -51,15 +51,6 @@ def one_fit_in_skglm():
     solver = solvers.AndersonCD(tol=3e-7, fit_intercept=False)
     w = GeneralizedLinearEstimator(datafits.Quadratic(), penalties.L1(top / 20), solver).fit(X, y).coef_
     return np.mean((y - X @ w) ** 2) / 2 + top / 20 * np.abs(w).sum()
-
-
-def best_seconds(work):
-    times = []
-    for _ in range(3):
-        started = perf_counter()
-        result = work()
-        times.append(perf_counter() - started)
-    return min(times), result
 
 
 def main():

@@ -99,7 +99,7 @@ def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, 
         status = back_end.solve(program.problem, accuracy, referee.max_iterations)
         if (
             status == "infeasible"
-            and earlier is None
+            and (earlier is None or (not earlier.converged and earlier.verdict.violation > referee.tolerance))
             and referee.submit(index, origin).violation > 0
             and any(block.function.is_constraint for block in problem.blocks)
         ):

@@ -67,7 +67,8 @@ class _Consensus:
         shares = {block: weight / loss.weight for block, (weight, _) in steps.items()}
         aims = {block: theta + self._duals.get(block, 0.0) for block, (_, theta) in steps.items()}
         mean = np.sum([shares[block] * aim for block, aim in aims.items()], axis=0)
-        self.point = minimise_model(problem, mean, 0 * mean, self._stiffness * loss.weight * np.eye(mean.size))
+        hessian = self._stiffness * loss.weight * np.eye(mean.size)
+        self.point = minimise_model(problem, self.point.coef, mean, 0 * mean, hessian)
         after = loss.theta(predictions(problem, self.point))
         apart = math.sqrt(sum(shares[block] * norm(theta - after) ** 2 for block, (_, theta) in steps.items()))
         moved, self.rounds = norm(after - before), self.rounds + 1

@@ -15,6 +15,8 @@ from rlsspec.problem.streamed.design import StreamedDesign
 from rlsspec.problem.streamed.loss import StreamedLoss
 from rlsspec.progress import listening
 from rlsspec.solvers.choice import solvers_for
+from rlsspec.solvers.coordinate.solver import CoordinateDescent
+from rlsspec.solvers.coordinate.working_set import WorkingSetMethod
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import SolverFailure
 from rlsspec.terms.functions.function import Conic, Function
@@ -82,8 +84,14 @@ class _DualKeeper(Referee):
             self._bound, self.duals = verdict.bound.value, verdict.duals
 
 
-def _solved(problem: Problem) -> tuple[Array, Sequence[Array]]:
+def _solved(problem: Problem, start: Array) -> tuple[Array, Sequence[Array]]:
     referee = _DualKeeper(Family(problem), _TOLERANCE, automatic=True)
+    if isinstance(problem.loss, CoupledQuadratic) and not problem.convex and not CoordinateDescent().refusal(problem):
+        # From a cold start a whole path would be walked, at hundreds of sweeps for each of its points.
+        with listening(None):
+            WorkingSetMethod(referee, problem, start.copy()).run([0], problem)
+        if (answer := referee.answers[0]) is not None:
+            return answer.coef, referee.duals
     for solver in solvers_for(problem, "auto"):
         with suppress(SolverFailure), listening(None):
             solver.run(referee)
@@ -95,8 +103,11 @@ def _solved(problem: Problem) -> tuple[Array, Sequence[Array]]:
     return answer.coef, referee.duals
 
 
-def minimise_model(problem: Problem, theta: Array, gradient: Array, hessian: Array) -> Candidate:
-    """Of gradientᵀd + dᵀ·hessian·d/2 with d = θ − theta, plus the penalties. The Hessian is positive definite."""
+def minimise_model(problem: Problem, start: Array, theta: Array, gradient: Array, hessian: Array) -> Candidate:
+    """Of gradientᵀd + dᵀ·hessian·d/2 with d = θ − theta, plus the penalties. The Hessian is positive definite.
+
+    `start` are the coefficients so far.
+    """
     from scipy.linalg import solve_triangular
 
     design, targets = problem.design, problem.targets
@@ -114,7 +125,8 @@ def minimise_model(problem: Problem, theta: Array, gradient: Array, hessian: Arr
         loss, unit = Quadratic(np.ones((1, 1)), aim.reshape(-1, targets)), norm(aim) / len(aim) ** 0.5 or 1.0
     else:
         loss, unit, shared = CoupledQuadratic(rest, aim), problem.unit, np.eye(len(mixing))
-    coef, duals = _solved(replace(problem, design=MatrixDesign(shared @ mixing), loss=loss, intercept=False, unit=unit))
+    model = replace(problem, design=MatrixDesign(shared @ mixing), loss=loss, intercept=False, unit=unit)
+    coef, duals = _solved(model, start)
     intercept, slopes = np.zeros(targets), np.zeros_like(theta)
     if lead:
         left = center[:lead] - root[:lead, lead:] @ (design.mixing @ coef).ravel()

@@ -6,7 +6,6 @@ import numpy as np
 
 from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import OutOfTime, check_clock, unlimited
-from rlsspec.errors import NoMinimiserError
 from rlsspec.linalg.arrays import Array, norm
 from rlsspec.problem.problem import Problem
 from rlsspec.problem.streamed.aggregation import can_aggregate
@@ -15,6 +14,7 @@ from rlsspec.progress import report_progress
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
 from rlsspec.solvers.streamed.model import minimise_model, predictions, streamed_loss
+from rlsspec.solvers.streamed.recession import is_free, no_minimiser
 from rlsspec.solvers.streamed.refinement import refine
 
 _MOST_STEPS, _PATIENCE = 100, 20
@@ -50,7 +50,7 @@ def descend(referee: Referee, index: int, current: Candidate) -> Candidate:
                 if referee.certified[index] and (answer := referee.answers[index]) is not None:
                     return Candidate(answer.coef, answer.intercept)
             feasible = step > 1 or not constrained
-            trial, move, damped = _damped_step(problem, point, radius, feasible)
+            trial, move, damped = _damped_step(problem, current.coef, point, radius, feasible)
             objective, new_penalty = point.value + penalty, _penalty(problem, trial)
             curved = move.ravel() @ point.hessian @ move.ravel() / 2
             predicted = penalty - new_penalty - float(np.vdot(point.gradient, move) + curved)
@@ -61,14 +61,10 @@ def descend(referee: Referee, index: int, current: Candidate) -> Candidate:
                 radius = norm(move) / 4
                 continue
             radius = max(radius, 4 * norm(move)) if gain > 0.5 * predicted else radius
-            far = loss.loss.may_lack_minimiser and new.reach > _FAR
-            free = abs(new_penalty - penalty) <= 1e-6 * gain and not (constrained or problem.box.has_bounds)
-            running_off = running_off + 1 if far and free and gain < 1e-6 * problem.loss_at_zero else 0
+            flat = loss.loss.may_lack_minimiser and new.reach > _FAR and gain < 1e-6 * problem.loss_at_zero
+            running_off = running_off + 1 if flat and is_free(problem, trial.coef - current.coef) else 0
             if running_off == 4:
-                raise NoMinimiserError(
-                    f"{problem.loss_label} has no minimiser: it keeps falling as coefficients that no penalty holds "
-                    "back grow, so some rows are separable from the rest. Add a ridge or lasso, or bounds."
-                )
+                raise no_minimiser(problem, trial.coef - current.coef)
             current, point, penalty = trial, new, new_penalty
             small = predicted <= _SETTLED * abs(objective) or norm(move) <= 1e-12 * problem.unit
             if feasible and small and not running_off:
@@ -88,18 +84,32 @@ def _penalty(problem: Problem, candidate: Candidate) -> float:
     return problem.box.value(coef) + sum(block.function.value(block.apply(coef, coef)) for block in problem.blocks)
 
 
-def _damped_step(problem: Problem, point: Point, radius: float, feasible: bool) -> tuple[Candidate, Array, bool]:
+def _damped_step(
+    problem: Problem, coef: Array, point: Point, radius: float, feasible: bool
+) -> tuple[Candidate, Array, bool]:
     """The least damped step within the radius, which is in the predictions' root mean square. It takes no pass."""
     loss, identity = streamed_loss(problem), np.eye(len(point.hessian))
     pull = norm(point.gradient) / radius
     least = _LEAST_DAMPING * (float(point.hessian.diagonal().max()) or pull or loss.weight)
-    damping = least if feasible else max(least, pull)
-    for _ in range(40):
-        trial = minimise_model(problem, point.theta, point.gradient, point.hessian + damping * identity)
+    light = min(pull, float(point.hessian.diagonal().mean()) or pull) / 16
+
+    def step_at(damping: float) -> tuple[Candidate, Array, bool]:
+        trial = minimise_model(problem, coef, point.theta, point.gradient, point.hessian + damping * identity)
         if loss.loss.one_column_per_class:  # a shift of all the intercepts changes nothing
             trial = replace(trial, intercept=trial.intercept - trial.intercept.mean())
-        move = loss.theta(predictions(problem, trial)) - point.theta
-        if norm(move) <= radius or not feasible:
+        return trial, loss.theta(predictions(problem, trial)) - point.theta, damping > least
+
+    if not feasible:
+        return step_at(max(least, pull))
+    step, damping = None, max(4 * least, light)
+    # With too few curved rows the undamped model is slow to minimise, and its step seldom stays within the radius.
+    if can_aggregate(loss.loss) and np.linalg.eigvalsh(point.hessian)[0] <= least:
+        step = step_at(damping)
+    if (step is None or norm(step[1]) <= radius / 4) and norm((undamped := step_at(least))[1]) <= radius:
+        return undamped
+    step = step or step_at(damping)
+    for _ in range(40):
+        if norm(step[1]) <= radius:
             break
-        damping = max(4 * damping, min(pull, float(point.hessian.diagonal().mean()) or pull) / 16)
-    return trial, move, damping > least
+        step = step_at(damping := 4 * damping)
+    return step

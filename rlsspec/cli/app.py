@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from rlsspec import __version__
-from rlsspec.cli import check, compare, explain, fit, init, path, predict, schema, suite, verify
+from rlsspec.cli import check, compare, explain, fit, init, intervals, path, predict, schema, suite, verify
 from rlsspec.cli.options import Plugins
 from rlsspec.cli.output import BAD_INPUT, INTERRUPTED, emit, say
 from rlsspec.cli.plugins import blame, with_plugin_hint
@@ -24,7 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog="Exit codes: 0 success, 1 any verdict but optimal, 2 bad input, 3 stopped short of the tolerance.",
 )
-for _module in (init, check, explain, fit, path, predict, verify, compare, schema):
+for _module in (init, check, explain, fit, path, predict, intervals, verify, compare, schema):
     app.command(_module.__name__.rpartition(".")[2])(_module.command)
 app.add_typer(suite.app, name="suite")
 

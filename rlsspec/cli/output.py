@@ -26,14 +26,18 @@ def say(message: str) -> None:
             print(visible_lines(message), file=sys.stderr, flush=True)
 
 
+def _write(texts: Iterable[str], out: Path) -> None:
+    from rlsspec.results.atomic import replacing
+
+    with replacing(out) as stream:
+        stream.writelines(text.encode(errors="backslashreplace") for text in texts)
+
+
 def emit(text: str, out: Path | None = None) -> None:
     """Write a result, ending in a line break, to `out` or else to standard output."""
     text = text.removesuffix("\n") + "\n"
     if out is not None:
-        from rlsspec.results.atomic import replacing
-
-        with replacing(out) as stream:
-            stream.write(text.encode(errors="backslashreplace"))
+        _write([text], out)
         return
     try:
         print(text, end="", flush=True)
@@ -71,11 +75,8 @@ def emit_csv_blocks(header: Sequence[str], blocks: Iterable[Iterable[Sequence[An
     if out is None:
         for text in texts:
             emit(visible_lines(text) if sys.stdout and sys.stdout.isatty() else text)
-        return
-    from rlsspec.results.atomic import replacing
-
-    with replacing(out) as stream:
-        stream.writelines(text.encode(errors="backslashreplace") for text in texts)
+    else:
+        _write(texts, out)
 
 
 def _csv_text(rows: Iterable[Sequence[Any]]) -> str:

@@ -1,11 +1,10 @@
 """Levels and class labels that may be one value, typed in two ways."""
 
-import warnings
 from collections.abc import Collection, Iterable
 from unicodedata import normalize
 
 from rlsspec.data.dataset import Dataset
-from rlsspec.errors import FitWarning
+from rlsspec.errors import warn
 from rlsspec.linalg.arrays import Array
 
 _MOST_SHOWN = 3
@@ -30,8 +29,7 @@ def warn_of_alike_spellings(data: Dataset, labels: Array, declared: Collection[s
         columns.append((data.target_names[0], "classes", tuple(sorted(set(labels.ravel().tolist())))))
     for name, what, values in columns:
         if name not in declared and (alike := _alike(values)):
-            message = (
+            warn(
                 f"column {name!r} has {what} that look alike but are kept apart: {alike}. If they mean the same, "
                 f"spell them the same; if not, say so with `categorical: [{name}]`."
             )
-            warnings.warn(FitWarning(message), stacklevel=2)

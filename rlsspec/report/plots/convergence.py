@@ -23,11 +23,10 @@ from rlsspec.solvers.referee import Step
 _ROUND_OFF, _POLISH = 1e-16, "polish"
 
 
-def _runs(fits: Fit | Sequence[Fit] | Mapping[str, Fit]) -> list[tuple[str, list[Step]]]:
+def _runs(named: Sequence[tuple[str | None, Fit]]) -> list[tuple[str, list[Step]]]:
     """Each solver's steps, followed by those of the polish that it called for."""
-    listed = [fits] if isinstance(fits, Fit) else fits
     runs: list[tuple[str, list[Step]]] = []
-    for name, fit in listed.items() if isinstance(listed, Mapping) else ((None, fit) for fit in listed):
+    for name, fit in named:
         by_solver: dict[str, list[Step]] = {}
         solver = fit.solver
         for step in fit.history:
@@ -47,7 +46,10 @@ def plot_convergence(
     """
     if against not in ("iteration", "seconds"):
         raise PlotError(f"against is {against!r}. Give 'iteration' or 'seconds'.")
-    if not (runs := _runs(fits)):
+    listed = [fits] if isinstance(fits, Fit) else fits
+    named: Sequence[tuple[str | None, Fit]]
+    named = list(listed.items()) if isinstance(listed, Mapping) else [(None, fit) for fit in listed]
+    if not (runs := _runs(named)):
         raise PlotError("there is no history of solver steps to draw. Pass a fit that a solver has just made.")
     ax = axes_for(ax, height=3.8)
     bounded = any(np.isfinite(step.relative_gap) for _, steps in runs for step in steps)
@@ -70,8 +72,7 @@ def plot_convergence(
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:.0e}")
         ax.tick_params(axis="y", which="minor", labelleft=False)
-        listed = [fits] if isinstance(fits, Fit) else fits.values() if isinstance(fits, Mapping) else fits
-        tolerances = {fit.certificate.tolerance for fit in listed}
+        tolerances = {fit.certificate.tolerance for _, fit in named}
         lines = [ax.axhline(tolerance, color=MUTED, lw=1, ls="--") for tolerance in tolerances]
         entries.append(("tolerance", lines[0]))
     if against == "iteration":

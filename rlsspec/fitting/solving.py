@@ -1,7 +1,6 @@
 """Solving a bound spec at some strengths of its varied term."""
 
 import math
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -67,13 +66,6 @@ def solve_along(binding: Binding, strengths: Sequence[float], settings: Settings
         if len(outcomes) < len(set(strengths)):
             outcomes[0.0] = solve_at(binding, 0.0, settings)
     return [outcomes[strength] for strength in strengths]
-
-
-def outside_the_package() -> int:
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back is not None and str(frame.f_globals.get("__package__")).startswith("rlsspec"):
-        level, frame = level + 1, frame.f_back
-    return level
 
 
 def warn_if_stopped(outcomes: Sequence[Outcome]) -> None:

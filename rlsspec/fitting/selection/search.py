@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from rlsspec.clock import OutOfTime, check_clock, limited_to, seconds_left
-from rlsspec.errors import Error, SolverError, SpecError
+from rlsspec.errors import Error, SolverError, SpecError, warn
 from rlsspec.fitting.arguments import bound_to
 from rlsspec.fitting.selection.candidates import candidates
 from rlsspec.fitting.selection.methods import scorer
 from rlsspec.fitting.selection.scores import Scores
-from rlsspec.fitting.selection.warning import warn, warn_if_uncertified
+from rlsspec.fitting.selection.warning import warn_if_uncertified
 from rlsspec.fitting.solving import solve_along, solve_at, warn_if_stopped
 from rlsspec.problem.binding import Binding
 from rlsspec.progress import report_progress

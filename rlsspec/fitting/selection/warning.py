@@ -1,13 +1,11 @@
 """Saying so when scores rest on fits that did not certify."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
-from rlsspec.errors import FitWarning
+from rlsspec.errors import warn
 from rlsspec.fitting.selection.scores import USABLE_GAP, Scores, Shortfall
-from rlsspec.fitting.solving import outside_the_package
 
 
 def warn_if_uncertified(scores: Sequence[Scores]) -> None:
@@ -23,7 +21,3 @@ def warn_if_uncertified(scores: Sequence[Scores]) -> None:
         f"gap of up to {gaps.max():.1e}: {reason}. {effect}; `selection.uncertified` lists them."
     )
     warn(message)
-
-
-def warn(message: str) -> None:
-    warnings.warn(FitWarning(message), stacklevel=outside_the_package())

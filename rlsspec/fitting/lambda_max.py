@@ -86,7 +86,7 @@ def _threshold(null: NullFit, block: Block, dual: Array) -> float:
                 return size / (limit * _FAR_OUT)
     # A convex prox keeps 0 or not whatever the step. For others it is the step of coordinate descent that counts.
     curvatures = coefficient_curvatures(null.problem) + null.problem.box.l2
-    steps = reciprocal(curvatures if block.operator is None else np.full((len(dual), 1), curvatures.mean()))
+    steps = reciprocal(curvatures[block.rows] if block.picks_rows else np.full((len(dual), 1), curvatures.mean()))
     if function.scalar is not None:
         return _entry_threshold(function, dual, steps)
     step = float(steps[steps > 0].min()) if steps.any() else 1.0

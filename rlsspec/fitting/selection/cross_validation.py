@@ -75,7 +75,7 @@ def _quick_bindings(
 def links_rows(binding: Binding) -> bool:
     """Whether some term of a signal's spec ties one row's value to another's."""
     return not all(
-        block.operator is None and (isinstance(block.function, ElasticBox | Quadratic | Count) or block.function.scalar)
+        block.picks_rows and (isinstance(block.function, ElasticBox | Quadratic | Count) or block.function.scalar)
         for block in (*binding.fixed.blocks, *binding.varying)
     )
 

@@ -79,9 +79,9 @@ def two_threads():
 def before_each_stretch(monkeypatch, action):
     walk = CoordinateDescent._walk
 
-    def watched(self, referee, pending):
+    def watched(self, referee, pending, lead_in):
         action(pending[0])
-        walk(self, referee, pending)
+        walk(self, referee, pending, lead_in)
 
     monkeypatch.setattr(CoordinateDescent, "_walk", watched)
 

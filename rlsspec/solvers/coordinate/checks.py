@@ -39,13 +39,12 @@ def by_certificate(
 ) -> list[Check]:
     """One check for each candidate, or none if the last is not finite."""
     first, gradients = problems[0], None
-    contested = first.box.has_l2 or first.design.is_identity or (splitting.scalar and first.box.has_bounds)
-    if contested and not splitting.plain:
+    if splitting.scalar and (first.box.has_l2 or first.box.has_bounds or first.design.is_identity):
         # The box or the loss could take the whole gradient as its dual, at a price, so the penalty claims its share.
         gradients = [gradient for _, gradient in _derivatives(problems, candidates)]
         parts = zip(problems, candidates, gradients, strict=True)
         candidates = [
-            replace(c, duals=[None, splitting.dual(problem, c.coef, gradient)]) for problem, c, gradient in parts
+            replace(c, duals=[None, splitting.scalar_dual(problem, c.coef, gradient)]) for problem, c, gradient in parts
         ]
     verdicts = referee.submit_all(batch, candidates, problems)
     checks = []

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from rlsspec.linalg.arrays import Array, Indices, dense
+from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.model import box_with_intercept
 from rlsspec.solvers.coordinate.scalar import scalar_bend, scalar_slope
+from rlsspec.solvers.coordinate.softmax_model import SoftmaxHessian, affordable
 from rlsspec.solvers.coordinate.splitting import Splitting
 from rlsspec.solvers.coordinate.stored import StoredColumns
-from rlsspec.solvers.coordinate.support_step import MOST_ENTRIES, newton_point
+from rlsspec.solvers.coordinate.support_step import newton_point
 from rlsspec.solvers.least_squares import penalty_hessian
 from rlsspec.terms.functions.softmax import Softmax
-
-_MOST_FLOPS = 2e10
 
 
 def steps_worth_a_leap(stored: StoredColumns, entries: int) -> int:
@@ -37,13 +36,13 @@ def coupled_point(
         return None
     box = box_with_intercept(problem, columns, lead)
     j, t = np.nonzero(((w != 0) & (w > box[2]) & (w < box[3])).T)
-    if not 0 < len(j) <= MOST_ENTRIES or stored.rows * len(j) * max(len(j), 500) > _MOST_FLOPS:
+    if not (len(j) and affordable(stored, len(j))):
         return None
-    block = (dense(stored.matrix[:, j]) - stored.shift[j]) * np.sqrt(loss.weights)
-    weighted, same_class = block * loss.probabilities(predictions)[:, t], t == t[:, None]
-    hessian = same_class * (weighted.T @ block) - weighted.T @ weighted
+    linked = SoftmaxHessian(stored, loss, predictions, loss.curvature(predictions))
+    linked.extend(j, t)
+    hessian = linked.matrix[: len(j), : len(j)].copy()
     if splitting.plain and problem.blocks:
-        hessian += same_class * np.pad(penalty_hessian(problem, columns), (lead, 0))[np.ix_(j, j)]
+        hessian += (t == t[:, None]) * np.pad(penalty_hessian(problem, columns), (lead, 0))[np.ix_(j, j)]
     groups = np.append(np.full(lead, -1), splitting.labels[columns])[j]
     radii = np.append(np.zeros(lead), splitting.radii(problem, columns))[j]
     point, here, slope, kinked = w.copy(), w[t, j], gradient[t, j], box[0, j] > 0

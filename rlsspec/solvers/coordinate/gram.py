@@ -9,7 +9,7 @@ from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.inner import Restricted
 from rlsspec.solvers.coordinate.stored import StoredColumns
-from rlsspec.solvers.coordinate.support import Support, box_rows
+from rlsspec.solvers.coordinate.support import Support, box_rows, same_curvature
 from rlsspec.solvers.least_squares import penalty_gradient, penalty_hessian, squared_loss
 
 
@@ -71,8 +71,7 @@ class GramSet(Restricted):
             coef = self.full_coef()
             self._gradient += (penalty_gradient(problem, coef) - penalty_gradient(last, coef))[self.columns].T
         box = box_rows(problem.box.rows(self.columns), size)
-        stale = effort > 1 or problem.blocks != last.blocks
-        stale = stale or (problem.box.has_l2 and not np.array_equal(problem.box.l2, last.box.l2))
+        stale = effort > 1 or not same_curvature(problem, last)
         if not self._supports:
             self._supports, stale = [Support(w, box) for w in self.coef], True
         self._last = problem

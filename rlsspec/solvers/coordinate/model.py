@@ -7,7 +7,7 @@ import numpy as np
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.stored import GrowingGram, StoredColumns
-from rlsspec.solvers.coordinate.support import Support, box_rows
+from rlsspec.solvers.coordinate.support import Support, box_rows, same_curvature
 from rlsspec.solvers.least_squares import penalty_hessian
 
 _FREE = np.array([[0.0], [0.0], [-np.inf], [np.inf]])
@@ -18,10 +18,16 @@ def box_with_intercept(problem: Problem, columns: Indices, lead: int) -> Array:
     return np.hstack([_FREE[:, :lead], box_rows(problem.box.rows(columns), len(columns))])
 
 
+def gradient_noise(allowed: Array, diagonal: Array) -> float:
+    """What `Support.minimise` may take for round-off, given the error allowed in each entry's gradient."""
+    return 1e-3 * float((allowed / np.sqrt(np.maximum(diagonal, 1e-300))).min(where=diagonal > 0, initial=1.0))
+
+
 class Model(ABC):
     """Its Hessian is Xᵀ·diag(weights)·X for each target. Columns may be added to `stored` between calls."""
 
     exact = False  # whether it ignores the allowed errors, and solves to round-off
+    linked = False  # whether its Hessian also has the links between the targets
     cautious = False  # whether a concave penalty must keep from pulling a distant coefficient to 0
 
     def __init__(self, stored: StoredColumns) -> None:
@@ -34,10 +40,14 @@ class Model(ABC):
     def upkeep(self) -> float:
         """What `reweigh` costs, in Newton steps."""
 
-    def reweigh(self, weights: Array) -> None:
-        """Take new positive weights: one row or one for each, one column or one for each target."""
+    def reweigh(self, weights: Array, problem: Problem, predictions: Array) -> None:
+        """Take the positive weights at these predictions: one row or one each, one column or one for each target."""
         self.weights, self.grams = weights, [GrowingGram(self.stored, column[:, None]) for column in weights.T]
         self.forget()
+
+    def curved(self, change: Array) -> Array:
+        """The change in the model's slope that follows this change in the predictions."""
+        return self.weights * change
 
     def forget(self) -> None:  # noqa: B027
         """The next w will not be the last minimiser."""
@@ -67,28 +77,24 @@ class GramModel(Model):
     def forget(self) -> None:
         self._supports = []
 
+    def _follow(self, problem: Problem, columns: Indices, w: Array) -> bool:
+        """Take this problem's penalties on these columns. True if the factors are now stale."""
+        lead, last, self._last = self.stored.lead, self._last, problem
+        if problem is last and self._box.shape[1] == w.shape[1]:
+            return not self._supports
+        self._box: Array = box_with_intercept(problem, columns, lead)
+        stiff = problem.blocks and len(columns)
+        self._stiffness = np.pad(penalty_hessian(problem, columns), (lead, 0)) if stiff else None
+        return not self._supports or last is None or not same_curvature(problem, last)
+
     def minimise(
         self, problem: Problem, columns: Indices, w: Array, gradient: Array, allowed: Array, guess: Array | None
     ) -> None:
-        lead, last = self.stored.lead, self._last
-        stale = not self._supports
-        if problem is not last or self._box.shape[1] != w.shape[1]:
-            self._box: Array = box_with_intercept(problem, columns, lead)
-            self._stiffness = (
-                np.pad(penalty_hessian(problem, columns), (lead, 0)) if problem.blocks and len(columns) else None
-            )
-            stale = (
-                stale
-                or last is None
-                or problem.blocks != last.blocks
-                or not np.array_equal(problem.box.l2, last.box.l2)
-            )
-        self._last, self._supports = problem, self._supports or [Support(row, self._box) for row in w]
+        stale = self._follow(problem, columns, w)
+        self._supports = self._supports or [Support(row, self._box) for row in w]
         self.step = np.empty_like(w)  # free of the rounding of w
         for t, support in enumerate(self._supports):
             gram = self.grams[t % len(self.grams)].whole()
             hessian = gram if self._stiffness is None else gram + self._stiffness
-            noise = 1e-3 * (allowed / np.sqrt(np.maximum(gram.diagonal(), 1e-300))).min(
-                where=gram.diagonal() > 0, initial=1.0
-            )
+            noise = gradient_noise(allowed, gram.diagonal())
             self.step[t] = support.minimise(hessian, self._box, w[t], gradient[t], stale, noise)

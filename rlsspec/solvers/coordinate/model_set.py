@@ -14,10 +14,12 @@ from rlsspec.linalg.arrays import Array, Indices, norm, reciprocal
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.coordinate.inner import Restricted
 from rlsspec.solvers.coordinate.model import GramModel, Model
+from rlsspec.solvers.coordinate.softmax_model import SoftmaxModel
 from rlsspec.solvers.coordinate.splitting import Splitting
 from rlsspec.solvers.coordinate.stored import StoredColumns
 from rlsspec.solvers.coordinate.trend import Trend
 from rlsspec.solvers.least_squares import penalty_gradient
+from rlsspec.terms.functions.softmax import Softmax
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,8 @@ class ModelSet(Restricted):
         super().__init__(problem, coef)
         self._splitting, self._tolerance, self._most_steps = splitting, tolerance, most_steps
         self._stored, self._most_columns = StoredColumns(problem.design, problem.intercept), most_gram_columns
-        self._model: Model = GramModel(self._stored)
+        linked = isinstance(problem.loss, Softmax) and not problem.blocks
+        self._model: Model = (SoftmaxModel if linked else GramModel)(self._stored)
         if most_gram_columns is None:
             from rlsspec.solvers.coordinate.sweeps import SweepModel
 
@@ -132,7 +135,7 @@ class SquaresSet(ModelSet):
             self._gradient, self._slope_size, self._loss = self._pulled_back(problem, slope, w), norm(slope), point.loss
         if not self._model.weights.size:
             weights = problem.loss.curvature(w)
-            self._model.reweigh(np.maximum(weights, 1e-200 * weights.max()))
+            self._model.reweigh(np.maximum(weights, 1e-200 * weights.max()), problem, w)
         guess = self._trend.coefficients(strength, w) if problem.convex else None
         self._model.minimise(
             problem, self.columns, w, self._gradient, self._allowed(problem, w, self._loss, effort), guess

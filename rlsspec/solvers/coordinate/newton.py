@@ -35,7 +35,7 @@ class NewtonSet(ModelSet):
             return candidate
         # The loss may bend within the rounding of w, so the dual follows one more step, which is not rounded.
         slope, w = problem.loss.gradient(point.predictions), point.w.copy()
-        model.reweigh(self._weights(problem, point, slope))
+        model.reweigh(self._weights(problem, point, slope), problem, point.predictions)
         gradient, allowed = self._pulled_back(problem, slope, w), self._allowed(problem, w, point.loss, effort)
         model.minimise(problem, self.columns, w, gradient, allowed, None)
         model.forget()
@@ -74,10 +74,10 @@ class NewtonSet(ModelSet):
                 if (renewals := renewals - 1) < 0:
                     break
                 there = point if ahead is None else Point(w, ahead, 0.0)
-                model.reweigh(self._weights(problem, there, slope))
+                model.reweigh(self._weights(problem, there, slope), problem, there.predictions)
                 self._debt, gradient = 0.0, None
             if gradient is None:
-                start = slope if ahead is None else loss.gradient(ahead) + model.weights * (point.predictions - ahead)
+                start = slope if ahead is None else loss.gradient(ahead) + model.curved(point.predictions - ahead)
                 if not np.isfinite(start.sum() + model.weights.sum()):
                     self._debt, ahead = np.inf, None
                     continue
@@ -122,15 +122,15 @@ class NewtonSet(ModelSet):
             looseness = 1.0 if model.exact or still else max(1.0, min(_FORCING * worst, 1e6))
             if not worst < before / 5 or before == np.inf:  # the weights hardly move while the steps shrink fast
                 drift = self._drift(problem, point, slope)
-            # Only where the loss splits by entry does its curvature give the true Hessian, and so a cure for slowness.
-            cure = 0.34 if worst > before / 2 and loss.elementwise else 0.01
+            # A renewal cures slowness only where the model is the true Hessian.
+            cure = 0.34 if worst > before / 2 and (loss.elementwise or model.linked) else 0.01
             self._debt += drift + cure * model.upkeep
             gradient += mixer.step(error) if problem.convex else error
         self._point = point
         self._trend.record(strength, point.w, point.predictions)
 
     def _leap(self, problem: Problem, point: Point, slope: Array, effort: int) -> Point | None:
-        if problem.loss.elementwise:
+        if problem.loss.elementwise or self._model.linked:
             return None
         gradient, allowed = (
             self._pulled_back(problem, slope, point.w),

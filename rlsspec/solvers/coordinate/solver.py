@@ -37,13 +37,14 @@ class CoordinateDescent(Solver):
         if len(stretches := _stretches(referee)) > 1:
             with workers(len(stretches)) as (pool, _):
                 if pool is not None:
-                    run_until_one_fails(pool, [partial(self._walk, referee, stretch) for stretch in stretches])
+                    ways = [None, *(_strides_to(referee.family, stretch[0]) for stretch in stretches[1:])]
+                    walks = [partial(self._walk, referee, *pair) for pair in zip(stretches, ways, strict=True)]
+                    run_until_one_fails(pool, walks)
                     return
-        self._walk(referee, referee.pending)
+        self._walk(referee, referee.pending, _lead_in(referee.problem(referee.pending[0])))
 
-    def _walk(self, referee: Referee, pending: list[int]) -> None:
+    def _walk(self, referee: Referee, pending: list[int], lead_in: Family | None) -> None:
         problem = referee.problem(pending[0])
-        lead_in = _lead_in(problem) or _strides_to(referee, pending[0])
         method = WorkingSetMethod(referee, problem, problem.start())
         if lead_in is not None:
             on_the_way = method.referee = Referee(lead_in, referee.tolerance, referee.max_iterations)
@@ -69,11 +70,9 @@ def _stretches(referee: Referee) -> list[list[int]]:
     return [pending[:cut], pending[cut:]]
 
 
-def _strides_to(referee: Referee, index: int) -> Family | None:
-    """A few of the lambdas that another thread is still solving, as a way down to this one."""
-    if index == referee.pending[0] or index < _STRIDE:
-        return None
-    return replace(referee.family, strengths=referee.family.strengths[index - _STRIDE :: -_STRIDE][::-1])
+def _strides_to(family: Family, index: int) -> Family:
+    """A few of the lambdas that another thread is solving, as a way down to this one."""
+    return replace(family, strengths=family.strengths[index - _STRIDE :: -_STRIDE][::-1])
 
 
 def _lead_in(problem: Problem) -> Family | None:

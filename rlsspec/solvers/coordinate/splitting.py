@@ -117,14 +117,10 @@ class Splitting:
         moves = np.abs(problem.box.prox(coef - step * pushed, step) - coef) * (self.curvatures + problem.box.l2)
         return np.where(held, np.maximum(self.excess(problem, gradient, 1.0), 0.0), moves.max(axis=1))
 
-    def dual(self, problem: Problem, coef: Array, gradient: Array) -> Array:
-        """The subgradient of the penalty outside the box that best cancels this gradient."""
-        box = problem.box
-        dual = -np.sign(gradient + box.l2 * coef) * np.maximum(np.abs(gradient + box.l2 * coef) - box.l1, 0.0)
-        if self.grouped:
-            dual[((coef <= box.lower) & (dual < 0)) | ((coef >= box.upper) & (dual > 0))] = 0.0
-            return _group_norm(problem).clip_dual(dual[self._picked])
-        return scalar_slope(problem, coef, dual, self.curvatures, self.scalar_weights(problem))[self._picked]
+    def scalar_dual(self, problem: Problem, coef: Array, gradient: Array) -> Array:
+        """The subgradient of the scalar penalty that best cancels this gradient."""
+        guess = -gradient - problem.box.l2 * coef
+        return scalar_slope(problem, coef, guess, self.curvatures, self.scalar_weights(problem))[self._picked]
 
     def excess(self, problem: Problem, gradient: Array, share: float) -> Array:
         """For each column at rest, by how much this gradient passes a share of what it takes to move it."""

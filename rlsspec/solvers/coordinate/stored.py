@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import Array, Indices, matrix_times
+from rlsspec.linalg.arrays import Array, Indices, dense, matrix_times
 from rlsspec.linalg.design import Design, cross_product
 
 _FLOPS_A_STEP = 1e10  # between looks at the clock
@@ -46,6 +46,12 @@ class StoredColumns:
             self.matrix = self._buffer[:size].T
         self._transpose = self.matrix.T
         self.shift, self.norms = np.append(self.shift, shift), np.append(self.norms, self._design.norms[new])
+
+    def picked(self, columns: Indices) -> Array:
+        """Those columns as dense rows."""
+        return (
+            dense(self._transpose[columns]) - self.shift[columns, None] if self.is_sparse else self._transpose[columns]
+        )
 
     def apply(self, w: Array) -> Array:
         return self.matrix @ w.T - w @ self.shift if self.is_sparse else matrix_times(self.matrix, w.T)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rlsspec.clock import seconds_left
 from rlsspec.linalg.arrays import Array
+from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.box import ElasticBox
 
 _FLOPS_A_CALL = 1e9
@@ -16,6 +17,11 @@ def box_rows(box: ElasticBox, size: int) -> Array:
     rows = np.empty((4, size))
     rows[0], rows[1], rows[2], rows[3] = box.l1[:, 0], box.l2[:, 0], box.lower[:, 0], box.upper[:, 0]
     return rows
+
+
+def same_curvature(problem: Problem, other: Problem) -> bool:
+    """Whether a factor made for one problem of a family serves the other."""
+    return problem.blocks == other.blocks and (not problem.box.has_l2 or np.array_equal(problem.box.l2, other.box.l2))
 
 
 def _padded(array: Array, size: int) -> Array:

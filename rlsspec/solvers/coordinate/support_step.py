@@ -3,6 +3,7 @@
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
+from rlsspec.solvers.coordinate.model import gradient_noise
 from rlsspec.solvers.coordinate.support import Support
 
 MOST_ENTRIES = 2500
@@ -40,6 +41,5 @@ def newton_point(
     limits, point = np.zeros((4, len(here))), here.copy()
     limits[2] = np.where(kinked & (here > 0), np.maximum(box[2], 0.0), box[2])
     limits[3] = np.where(kinked & (here < 0), np.minimum(box[3], 0.0), box[3])
-    noise = 1e-3 * float((allowed / np.sqrt(np.maximum(diagonal, 1e-300))).min())
-    Support(point, limits).minimise(hessian, limits, point, gradient, True, noise)
+    Support(point, limits).minimise(hessian, limits, point, gradient, True, gradient_noise(allowed, diagonal))
     return point

@@ -32,8 +32,8 @@ class SweepModel(Model):
     def upkeep(self) -> float:
         return 0.5 if self._splitting.grouped else 0.1
 
-    def reweigh(self, weights: Array) -> None:
-        super().reweigh(weights)
+    def reweigh(self, weights: Array, problem: Problem, predictions: Array) -> None:
+        super().reweigh(weights, problem, predictions)
         self._by_target = np.broadcast_to(weights.T, (self._targets, len(weights))).copy()
         self._totals = self._by_target.mean(axis=1) * self.stored.rows
         self._means = self._lengths = self._spectrum = np.empty((0, self._targets))

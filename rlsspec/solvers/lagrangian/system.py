@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from rlsspec.linalg.arrays import AnyMatrix, Array, dense
+from rlsspec.linalg.graph_differences import definite_factor
 from rlsspec.solvers.lagrangian.bends import Bend
 from rlsspec.solvers.lagrangian.envelope import Envelope
 
@@ -78,8 +78,7 @@ class WideSystem:
         if base.nnz == len(target):
             solved = rows.T / base.diagonal()[:, None]
         else:
-            options = {"SymmetricMode": True}
-            solved = splu(base.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options).solve(rows.T)
+            solved = definite_factor(base).solve(rows.T)
         if not blocks:
             return solved
         products = rows[1:] @ solved

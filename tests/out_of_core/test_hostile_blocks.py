@@ -7,6 +7,7 @@ from hostile import attempt
 from hostile_blocks import against_cvxpy, survey
 
 import rlsspec as rs
+from rlsspec.certificate.verdict import Candidate
 
 
 def outcome(result):
@@ -26,6 +27,15 @@ def test_blocks_reach_the_optimum_of_hand_written_cvxpy(seed, tmp_path):
 def test_huber_with_few_curved_rows_under_a_concave_penalty(tmp_path):
     blocks, whole = survey(384, tmp_path, time_limit=60)
     assert blocks.status == "local" and blocks.objective <= 1.05 * whole.objective
+
+
+def test_a_step_that_only_raises_the_penalty_ends_the_descent(monkeypatch):
+    on_the_constant_column = Candidate(np.array([[0.0], [1.0]]), np.zeros(1))
+    monkeypatch.setattr("rlsspec.solvers.streamed.newton.minimise_model", lambda *_: on_the_constant_column)
+    X = da.from_array(np.column_stack([np.arange(6.0), np.ones(6)]), chunks=(4, 2))
+    with pytest.warns(rs.FitWarning):
+        fit = rs.fit(rs.Spec("logistic", rs.Lasso(0.1)), X, [0, 0, 1, 0, 1, 1], solver="coordinate_descent")
+    assert fit.status == "stopped" and not fit.coef.any()
 
 
 def test_counts_that_are_all_0_blame_the_intercept():

@@ -20,6 +20,7 @@ from rlsspec.solvers.streamed.refinement import refine
 _MOST_STEPS, _PATIENCE = 100, 20
 _LEAST_DAMPING = 1e-10  # of the largest curvature
 _SETTLED = 1e-9  # a predicted decrease, relative to the objective, after which one more step is exact
+_SMALLEST_RADIUS = 1e-16  # of a prediction's natural size: no shorter step changes the loss
 _FAR = 0.3  # a change in a prediction that no step makes near a minimiser of a loss with exponential tails
 
 
@@ -58,7 +59,8 @@ def descend(referee: Referee, index: int, current: Candidate) -> Candidate:
             gain = objective - new.value - new_penalty
             report_progress("passes", loss.data.blocks.passes, None, f"objective {objective:.8g}")
             if feasible and not gain >= 0.01 * predicted - 1e-13 * abs(objective):
-                radius = norm(move) / 4
+                if not (radius := norm(move) / 4) > _SMALLEST_RADIUS * problem.unit:
+                    break
                 continue
             radius = max(radius, 4 * norm(move)) if gain > 0.5 * predicted else radius
             flat = loss.loss.may_lack_minimiser and new.reach > _FAR and gain < 1e-6 * problem.loss_at_zero

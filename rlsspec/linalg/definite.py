@@ -5,17 +5,24 @@ import numpy as np
 from rlsspec.errors import DataError
 from rlsspec.linalg.arrays import EPS, Array, norm, reciprocal
 
+LARGEST_KERNEL_VALUE = 1e140
 _SINGLE = float(np.finfo(np.float32).eps)
+_OWN_SHARE = 1e-2  # no rounding explains a flaw this large beside the diagonal of the rows that it lies in
 
 
-def checked_kernel(K: Array) -> Array:
-    """K made symmetric, and rid of negative eigenvalues that rounding to single precision explains. Others raise."""
+def checked_kernel(K: Array) -> tuple[Array, float]:
+    """K made symmetric and rid of negative eigenvalues, and the most that one rose by.
+
+    A flaw that rounding to single precision does not explain raises.
+    """
     from scipy.linalg import lapack
 
     size, largest = len(K), float(max(K.max(), -K.min()))
-    skew = np.abs(K - K.T)
-    if skew.max() > 16 * _SINGLE * largest:
-        i, j = divmod(int(skew.argmax()), size)
+    if not largest < LARGEST_KERNEL_VALUE:
+        raise DataError(f"model: the kernel's values reach {largest:.3g}, and their squares overflow. Rescale them.")
+    skew, roots = np.abs(K - K.T), np.sqrt(np.abs(K.diagonal()))
+    i, j = divmod(int(skew.argmax()), size)
+    if skew[i, j] > np.clip(_OWN_SHARE * roots[i] * roots[j], 1e3 * EPS * largest, 16 * _SINGLE * largest):
         raise DataError(
             f"model: the kernel matrix is not symmetric: entry ({i}, {j}) is {K[i, j]:g}, but ({j}, {i}) is "
             f"{K[j, i]:g}. Give the kernel between the training rows, in the same order both ways."
@@ -26,16 +33,18 @@ def checked_kernel(K: Array) -> Array:
     trial[...] = K
     trial.flat[:: size + 1] += 4 * EPS * total
     if not largest or lapack.dpotrf(trial.T, overwrite_a=True, clean=False)[1] == 0:
-        return K
+        return K, 0.0
     values, vectors = np.linalg.eigh(K)
-    if values[0] < -_SINGLE * total:
+    negative, directions = values[values < 0], vectors[:, values < 0]
+    explained = np.clip(_OWN_SHARE * roots**2 @ directions**2, 1e3 * EPS * total, _SINGLE * total)
+    if (negative < -explained).any():
         raise DataError(
             f"model: the kernel matrix is not positive semidefinite: it has the eigenvalue {values[0]:.6g} (the "
             f"largest is {values[-1]:.6g}), so the objective has no minimum. Use a valid kernel, or add "
-            f"{-values[0]:.3g} or more to the diagonal."
+            f"{-1.01 * values[0]:.3g} or more to the diagonal."
         )
-    lift = vectors[:, values < 0] * np.sqrt(-values[values < 0])
-    return K + lift @ lift.T
+    lift = directions * np.sqrt(-negative)
+    return K + lift @ lift.T, -float(values[0]) if values[0] < -1e3 * EPS * total else 0.0
 
 
 def eigen_basis(K: Array, floor: float = 4 * EPS) -> tuple[Array, Array]:

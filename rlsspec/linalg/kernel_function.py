@@ -49,6 +49,11 @@ class KernelFunction:
         self._by_tiles(A, centres, out, None)
         return out
 
+    def against(self, centres: AnyMatrix) -> Filler:
+        """`block` for many calls on the same centres, which are prepared only once."""
+        fill = self._filler(centres)
+        return lambda A, out: self._by_tiles(A, centres, out, None, fill)
+
     def times(self, A: AnyMatrix, centres: AnyMatrix, w: Array) -> Array:
         """K(A, centres)·w, without ever holding that matrix."""
         if self.name == "linear":
@@ -57,12 +62,14 @@ class KernelFunction:
         self._by_tiles(A, centres, result, w)
         return result
 
-    def _by_tiles(self, A: AnyMatrix, centres: AnyMatrix, out: Array, w: Array | None) -> None:
+    def _by_tiles(
+        self, A: AnyMatrix, centres: AnyMatrix, out: Array, w: Array | None, prepared: Filler | None = None
+    ) -> None:
         """Write K(A, centres) into `out`, or its product with w, a few rows at a time."""
         count, width = A.shape[0], centres.shape[0]
         if not count or not width:
             return
-        step, fill = max(_ENTRIES_A_TILE // width, min(max(A.shape[1], 16), 256)), self._filler(centres)
+        step, fill = max(_ENTRIES_A_TILE // width, min(max(A.shape[1], 16), 256)), prepared or self._filler(centres)
         starts = iter(range(0, count, step))  # shared by the threads
 
         def work() -> None:
@@ -142,11 +149,14 @@ class KernelFunction:
         usage = "It must take two matrices of rows, A and B, and return their kernel, of shape (len(A), len(B))."
         try:
             values = self.function(A.copy(), centres.copy())
-            values = np.asarray(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
+            values = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+            values = values if np.iscomplexobj(values) else values.astype(float, copy=False)
         except Exception as error:
             raise SpecError(f"model: the kernel function raised {error!r}. {usage}") from error
         if values.shape != shape:
             raise SpecError(f"model: the kernel function returned shape {values.shape}, not {shape}. {usage}")
+        if np.iscomplexobj(values):
+            raise SpecError("model: the kernel function returned complex numbers. Return their real part.")
         if not np.isfinite(values).all():
             raise DataError("model: the kernel function returned NaN or infinity. Mend it, or rescale the data.")
         return values

@@ -42,7 +42,13 @@ class Expansion:
 
     def output(self, X: AnyMatrix, coef: Array) -> Array:
         support = self.support(coef)
-        return self.kernel.times(self.scaling(X), support.centres, coef[support.rows])
+        with np.errstate(invalid="ignore", over="ignore"):
+            outputs = self.kernel.times(self.scaling(X), support.centres, coef[support.rows])
+        if len(lost := nonzero_rows(~np.isfinite(outputs))) and np.isfinite(coef).all():
+            raise DataError(
+                f"row {lost[0]}: the kernel's values overflow. Give rows in the units of the training data."
+            )
+        return outputs
 
     def columns(self, X: AnyMatrix) -> Array:
         """The matrix that multiplies `coef`."""

@@ -14,7 +14,7 @@ from rlsspec.data.arrays import take_rows
 from rlsspec.data.dataset import Dataset
 from rlsspec.errors import DataError, SpecError
 from rlsspec.linalg.arrays import AnyMatrix, Indices, reciprocal
-from rlsspec.linalg.definite import checked_kernel
+from rlsspec.linalg.definite import LARGEST_KERNEL_VALUE, checked_kernel
 from rlsspec.linalg.kernel_design import KernelDesign
 from rlsspec.linalg.kernel_function import KernelFunction
 from rlsspec.linalg.low_rank import partial_factor
@@ -68,15 +68,32 @@ def _kernel_on(spec: Spec, model: Kernel, X: AnyMatrix, data: Dataset) -> tuple[
     return model.function(float(spread @ spread + len(mean) * mean.var())), scaling
 
 
-def _checked(design: KernelDesign, whole: bool) -> KernelDesign:
-    if not design.diagonal.max() < 1e140:
-        raise DataError("model: the kernel's values overflow. Set `standardize: true`, or lower gamma or the degree.")
+def _check_pairwise(design: KernelDesign) -> None:
+    """A function is called on blocks of any size, so it must give a pair of rows the same value in each."""
+    rows = np.arange(design.size)[:: design.size // 16 + 1]
+    together, apart = design.block(rows, rows), design.block(rows[::2], rows[::3])
+    if np.abs(together[::2, ::3] - apart).max() > 1e-3 * np.abs(together).max():
+        raise SpecError(
+            "model: the kernel function's value for two rows depends on which other rows it is given. "
+            "Work out any width or centre beforehand, and use nothing random."
+        )
+
+
+def _checked(design: KernelDesign, whole: bool) -> tuple[KernelDesign, float]:
+    """Also the most that an eigenvalue was raised by."""
+    if design.kernel.function is not None:
+        _check_pairwise(design)
+    if not np.abs(design.diagonal).max() < LARGEST_KERNEL_VALUE:
+        is_built_in = design.kernel.name in ("linear", "polynomial")
+        fix = "Set `standardize: true`, or lower gamma or the degree" if is_built_in else "Rescale them"
+        raise DataError(f"model: the kernel's values overflow. {fix}.")
     if design.kernel.is_known_definite or not whole:
-        return design
+        return design, 0.0
     if design.size > _MOST_CHECKED_ROWS:
         limit = f"one that must be checked for negative eigenvalues may have {_MOST_CHECKED_ROWS:,} rows"
         raise _too_large(design.size, design.size, limit)
-    return KernelDesign(design.kernel, design.points, design.centres, checked_kernel(design.block(slice(None))))
+    matrix, raised = checked_kernel(design.block(slice(None)))
+    return KernelDesign(design.kernel, design.points, design.centres, matrix), raised
 
 
 def _landmarks(design: KernelDesign, rank: int, seed: int) -> Indices:
@@ -108,11 +125,13 @@ def kernel_layout(spec: Spec, model: Kernel, given: Dataset, data: Dataset, feat
     kernel, scaling = _kernel_on(spec, model, X, data)
     points = scaling(X)
     centres = _precomputed_columns(given, data) if kernel.name == "precomputed" else points
-    design = _checked(KernelDesign(kernel, points, centres), whole=rank is None)
+    design, raised = _checked(KernelDesign(kernel, points, centres), whole=rank is None)
     chosen = np.arange(size) if rank is None else _landmarks(design, rank, model.seed)
     positions = chosen if size == total else np.flatnonzero(np.asarray(given.weights))[chosen]
     features = replace(features, kernel=Expansion(kernel, scaling, centres[chosen], positions, total))
     details: dict[str, Any] = {"gamma": kernel.gamma} if kernel.of_distance and model.gamma is None else {}
+    if raised:
+        details["approximation"] = f"K with its negative eigenvalues, down to {-raised:.2g}, raised to 0"
     basis = None if len(chosen) == total else Basis(positions, total)
     if exact:
         return Layout(design, features, RowLabels(total), space=ExactSpace(data, design), basis=basis, details=details)

@@ -58,7 +58,7 @@ class CentreSpace(ExactSpace):
         if self._eigen is None:
             corner = self._design.block(self._chosen, self._chosen)
             is_checked = self._whole or self._design.kernel.is_known_definite
-            self._eigen = orthonormal_basis(corner if is_checked else checked_kernel(corner), _RESOLVED)
+            self._eigen = orthonormal_basis(corner if is_checked else checked_kernel(corner)[0], _RESOLVED)
         return self._eigen
 
     @property

@@ -1,6 +1,7 @@
 """The kernel matrix of the training rows, as a design."""
 
 import os
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -36,7 +37,8 @@ class KernelDesign(Design):
         self._products: dict[bytes, Array] = {}
         self._room = _REMEMBERED_ENTRIES // self.size
         self._latest: tuple[Array, Array] | None = None  # a w and its product
-        self.stores_rows = True  # a solver that keeps its own, and asks for few products, turns this off
+        # factors·K[rows], from a solver that keeps rows of K. Products then compute no entry a second time.
+        self.from_kept_rows: Callable[[Indices, Array], Array] | None = None
 
     @cached_property
     def diagonal(self) -> Array:
@@ -88,8 +90,9 @@ class KernelDesign(Design):
         used = nonzero_rows(w)
         if self.is_stored and len(used) * 8 < self.size:
             return self.matrix[used].T @ w[used]
-        few = len(used) * (2 if self._stored is None else 8) <= self.size
-        if not self.is_stored and (few or not self.stores_rows):
+        if not self.is_stored and self.from_kept_rows is not None:
+            return np.column_stack([self.from_kept_rows(np.flatnonzero(c), c[c != 0]) for c in w.T])
+        if not self.is_stored and len(used) * (2 if self._stored is None else 8) <= self.size:
             return self.kernel.times(self.points, self.centres[used], w[used])
         stored = self._leading_rows()
         if self.is_stored:

@@ -66,7 +66,7 @@ def select(
             near = half + their_halves[j] - row[j] <= (own if own > their_reach[j] else their_reach[j])
             first = min(first, np.int32(j) if near else np.int32(width))
             last = max(last, np.int32(j) if near else np.int32(-1))
-        for j in range(max(first, p + 1 - away), last + 1):
+        for j in range(max(int(first), p + 1 - away), int(last) + 1):
             if half + their_halves[j] - row[j] <= max(reach[p], their_reach[j]):
                 q, distance = away + j, 0.0
                 for k in range(points.shape[1]):

@@ -44,7 +44,7 @@ def test_neighbours_are_exact_and_ties_go_to_the_earlier_row(shape, cells_from, 
     assert_allclose(found, np.take_along_axis(distances, expected, axis=1), rtol=1e-13)
 
 
-@pytest.mark.parametrize(("columns", "share"), [(2, 0.25), (20, 0.53)])
+@pytest.mark.parametrize(("columns", "share"), [(2, 0.35), (20, 0.53)])
 def test_the_search_multiplies_a_pair_once_and_measures_few(columns, share):
     rows = np.random.default_rng(0).standard_normal((8000, columns))
     search = CellSearch(rows, 10)

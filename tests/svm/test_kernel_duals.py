@@ -8,6 +8,7 @@ from sklearn.svm import SVC, SVR
 
 import rlsspec as rs
 from rlsspec.fitting.compiled_dual import to_cvxpy_dual
+from rlsspec.linalg.kernel_function import KernelFunction
 from rlsspec.solvers.kernel import dual_form
 
 ROUTES = ["dual_coordinate_descent", "dual_qp"]
@@ -123,3 +124,19 @@ def test_running_out_of_time_leaves_an_honest_answer(route):
     assert fit.status == "stopped"
     assert fit.objective == pytest.approx((1 - y * (f + fit.intercept)).clip(0).sum() + fit.coef @ f / 200)
     assert fit.certificate.lower_bound <= rs.fit(spec(C=100), X, y).objective <= fit.objective
+
+
+@pytest.mark.parametrize(("rows", "columns", "most"), [(1000, 50, 1.0), (2000, 20, 1.15)])
+def test_the_certificate_computes_no_entry_of_the_kernel_again(rows, columns, most, monkeypatch):
+    A, entries, by_tiles = np.random.default_rng(1).standard_normal((rows, columns)), [], KernelFunction._by_tiles
+
+    def counted(self, left, right, *rest):
+        entries.append(len(left) * len(right))
+        by_tiles(self, left, right, *rest)
+
+    monkeypatch.setattr(KernelFunction, "_by_tiles", counted)
+    y, model = np.sin(2 * A[:, 0]) + A[:, 1] * A[:, 2] > 0, rs.Kernel(gamma=1 / columns)
+    fit = rs.fit(rs.Spec(rs.Hinge(reduction="sum"), rs.Ridge(0.25), model=model), A, y)
+    assert fit.status == "optimal" and sum(entries) <= most * rows**2
+    theirs = SVC(C=2, gamma=1 / columns, tol=1e-7).fit(A, y)
+    assert fit.decision_function(A[:50]) == pytest.approx(theirs.decision_function(A[:50]), abs=1e-4)

@@ -9,6 +9,6 @@ At the optimum ridge·w + Qf + u = 0, for the loss's dual u.
 - `design.block(rows, columns)`, `design.diagonal` and `design.multiply(w)` give pieces of K without storing it, and
   `design.matrix` stores it all, if `design.fits`. `design.kernel` and `design.points` serve compiled loops.
 - `folding.Folded(parts)` takes the graph into the kernel of the labelled rows: with G its `matrix()`, the dual is
-  min loss*(u) + uᵀGu/(2·ridge), the outputs there are −Gu/ridge, and `lift(u)` gives w. With no graph G is K's block.
+  min loss*(u) + uᵀGu/(2·ridge), the outputs there are −Gu/ridge, and `lift(u)` gives w.
 - `system.KernelSystem` solves (S·K + ridge)·w = g, for the `curvature.Curvature` S of a loss and the graphs.
 """

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rlsspec.clock import OutOfTime, unlimited
-from rlsspec.linalg.kernel_design import KernelDesign, cache_bytes
+from rlsspec.linalg.kernel_design import cache_bytes
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.kernel.dual_descent import descend
 from rlsspec.solvers.kernel.dual_form import DualForm, dual_form, why_no_dual
@@ -48,8 +48,6 @@ class KernelDual(Solver):
     def run(self, referee: Referee) -> None:
         form: DualForm | None = None
         points: Sequence[DualPoint | None] = [None] * referee.first.targets
-        if isinstance(design := referee.first.design, KernelDesign) and len(referee.pending) <= 2:
-            design.stores_rows = bool(KernelParts.of(referee.first).graphs)
         for index in referee.pending:
             earlier, form = form, dual_form(referee.problem(index), form)
             growth = 1.0 if earlier is None else earlier.ridge / form.ridge

@@ -5,6 +5,7 @@ import numpy as np
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import EPS, Indices
 from rlsspec.solvers.kernel.dual_point import DualPoint
+from rlsspec.solvers.solver import SolverFailure
 
 MOST_FREE = 8000
 READ = 0.35  # Costs are in rough nanoseconds. This is that of reading one stored entry of G.
@@ -33,6 +34,8 @@ class _Face:
         while not self._extended(rows):
             check_clock()
             self._damping *= 30
+            if self._damping > 1e10:
+                raise SolverFailure("could not factor the kernel on the margin")
             rows, self.members = np.append(self.members, rows), self.members[:0]
 
     def _extended(self, rows: Indices) -> bool:
@@ -81,7 +84,9 @@ def finish(point: DualPoint, budget: float) -> bool:
         if budget <= 0 or free.sum() > MOST_FREE:
             return False
         worst = violators[np.argsort(-errors[violators])[: max(_FEWEST_ENTERING, len(face.members) // 8)]]
-        if len(entering := np.append(np.setdiff1d(np.flatnonzero(free), face.members), worst)):
+        outside = free.copy()
+        outside[face.members] = False
+        if len(entering := np.append(np.flatnonzero(outside), worst)):
             face.admit(entering)
         rises = up - level > level - down
         pull, low, high = np.where(rises, up, down) - level, dual.lower, dual.upper

@@ -13,7 +13,7 @@ from rlsspec.linalg.distances import squared_lengths
 from rlsspec.linalg.kernel_design import cache_bytes
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.kernel.dual_point import Dual, DualPoint
-from rlsspec.solvers.kernel.dual_rows import Rows
+from rlsspec.solvers.kernel.dual_rows import FEW_ROWS, Rows
 from rlsspec.solvers.kernel.folding import Folded
 from rlsspec.solvers.kernel.parts import KernelParts, row_weights, why_not_plain
 from rlsspec.terms.functions.row_loss import RowLoss
@@ -93,15 +93,21 @@ class KernelForm(DualForm):
 
     def _kernel_rows(self) -> Rows:
         design, labelled, count = self.parts.design, self.labelled, len(self.labelled)
-        if design.is_stored:
+        capacity = cache_bytes() // (8 * count)
+        if design.is_stored or count <= min(FEW_ROWS, capacity):
             return Rows.of_matrix(design.matrix if count == design.size else design.block(labelled, labelled))
-        centres = design.centres[labelled]
-        return Rows(
+        # These must not refer to the design, or a cycle would keep the rows in memory after the fit.
+        kernel, points, centres = design.kernel, design.points[labelled], design.centres[labelled]
+        fill = kernel.against(centres)
+        kept = Rows(
             count,
-            cache_bytes() // (8 * count),
-            lambda rows, out: design.kernel.block(design.points[labelled[rows]], centres, out),
-            lambda rows: design.block(labelled[rows], labelled[rows]),
+            capacity,
+            lambda rows, out: fill(points[rows], out),
+            lambda rows: kernel.block(points[rows], centres[rows]),
         )
+        if count == design.size:
+            design.from_kept_rows = kept.times
+        return kept
 
     def factor(self) -> Array:
         return eigen_basis(self.rows.block(np.arange(self.rows.size)))[0]

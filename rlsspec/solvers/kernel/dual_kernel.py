@@ -3,13 +3,14 @@
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
-from rlsspec.linalg.jit import kernel
+from rlsspec.linalg.jit import inner_kernel, kernel
 
 _SAME = 1 - 1e-14  # a step this near to a limit lands on it
 _MAGNITUDE = 2**63 - 1  # all of a double's bits but its sign
+_PLACE = 2**11 - 1  # the last bits of a ranking key, which say whose it is; no working set has more rows
 
 
-@kernel
+@inner_kernel
 def add_rows(stored: Array, slots: Indices, factors: Array, out: Array) -> None:
     """out += factors·stored[slots], four rows to each pass over `out`."""
     whole = len(slots) - len(slots) % 4
@@ -24,7 +25,7 @@ def add_rows(stored: Array, slots: Indices, factors: Array, out: Array) -> None:
             out[j] += a * p[j]
 
 
-@kernel
+@inner_kernel
 def gather(stored: Array, slots: Indices, columns: Indices, out: Array) -> None:
     """The rows of `out` whose slot is not −1."""
     for i in range(len(slots)):
@@ -32,6 +33,17 @@ def gather(stored: Array, slots: Indices, columns: Indices, out: Array) -> None:
             source, target = stored[slots[i]], out[i]
             for j in range(len(columns)):
                 target[j] = source[np.uintp(columns[j])]
+
+
+@inner_kernel
+def fill_absent(block: Array, absent: Indices, present: Indices, corner: Array) -> None:
+    """Complete a symmetric block from its rows that are present, and the corner that the others share."""
+    for i in range(len(absent)):
+        own = np.uintp(absent[i])
+        for j in range(len(present)):
+            block[own, np.uintp(present[j])] = block[np.uintp(present[j]), own]
+        for j in range(len(absent)):
+            block[own, np.uintp(absent[j])] = corner[i, j]
 
 
 @kernel
@@ -49,16 +61,19 @@ def _stop(a: float, bound: float, epsilon: float) -> float:
 
 
 @kernel
-def _first_largest(values: Array) -> int:
-    """argmax, on integers that sort as the values do, since only a maximum of integers compiles to SIMD."""
-    bits, top = values.view(np.int64), -_MAGNITUDE
-    for k in range(len(bits)):
-        top = max(top, bits[k] ^ ((bits[k] >> 63) & _MAGNITUDE))
-    top ^= (top >> 63) & _MAGNITUDE
-    for k in range(len(bits)):
-        if bits[k] == top:
-            return k
-    return 0
+def _key(score: float, place: int) -> int:
+    """An integer that sorts as the score does, to 12 digits. Its maximum is an argmax that compiles to SIMD."""
+    bits = np.float64(score).view(np.int64)
+    return (bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_PLACE | place  # type: ignore[return-value]
+
+
+@kernel
+def slopes(a: Array, residual: Array, lower: Array, upper: Array, epsilon: float) -> tuple[Array, Array]:
+    up, down = np.empty(len(a)), np.empty(len(a))
+    for k in range(len(a)):
+        rise, fall = _shifts(a[k], lower[k], upper[k], epsilon)
+        up[k], down[k] = residual[k] + rise, residual[k] + fall
+    return up, down
 
 
 @kernel
@@ -66,33 +81,32 @@ def pair_steps(
     G: Array, a: Array, residual: Array, lower: Array, upper: Array, epsilon: float, goal: float, most: int
 ) -> int:
     """Sequential minimal optimisation, which keeps Σa. The second of each pair is the one that gains most."""
-    size = len(a)
-    up, down, diagonal, scores = np.empty(size), np.empty(size), np.diag(G).copy(), np.empty(size)
-    flat = 1e-14 * diagonal.max() + 1e-150
-    for k in range(size):
-        up[k], down[k] = _shifts(a[k], lower[k], upper[k], epsilon)
+    size, diagonal = len(a), np.diag(G).copy()
+    up, down = slopes(a, np.zeros(size), lower, upper, epsilon)
+    flat, i = 1e-14 * diagonal.max() + 1e-150, int(np.argmax(residual + up))
     for step in range(most):
-        for k in range(size):
-            scores[k] = residual[k] + up[k]
-        i = _first_largest(scores)
-        top, first, own, violators = residual[i] + up[i], G[i], diagonal[i], 0
+        top, own, violators, best = residual[i] + up[i], diagonal[i], 0, 0
         for k in range(size):
             gain = top - residual[k] - down[k]
-            curvature = own + diagonal[k] - 2 * first[k]
+            curvature = own + diagonal[k] - 2 * G[i, k]
             violators += gain > goal
-            scores[k] = gain * gain / (curvature if curvature > flat else flat) if gain > 0 else 0.0
-        if not violators:
+            score = gain * gain / (curvature if curvature > flat else flat)
+            best = max(best, _key(score, k) if gain > 0 else 0)
+        if not (violators and best):
             return step
-        j = _first_largest(scores)
-        second, level = G[j], residual[j] + down[j]
+        j = best & _PLACE
         end_i, end_j = _stop(a[i], upper[i], epsilon), _stop(a[j], lower[j], epsilon)
-        length = min((top - level) / max(own + diagonal[j] - 2 * first[j], flat), end_i - a[i], a[j] - end_j)
+        length = (top - (residual[j] + down[j])) / max(own + diagonal[j] - 2 * G[i, j], flat)
+        length = min(length, end_i - a[i], a[j] - end_j)
         a[i] = end_i if length >= _SAME * (end_i - a[i]) else a[i] + length
         a[j] = end_j if length >= _SAME * (a[j] - end_j) else a[j] - length
-        for k in range(size):
-            residual[k] -= length * (first[k] - second[k])
         up[i], down[i] = _shifts(a[i], lower[i], upper[i], epsilon)
         up[j], down[j] = _shifts(a[j], lower[j], upper[j], epsilon)
+        best = -_MAGNITUDE
+        for k in range(size):
+            residual[k] -= length * (G[i, k] - G[j, k])
+            best = max(best, _key(residual[k] + up[k] - top, k))  # less `top`, or the intercept would take the digits
+        i = best & _PLACE
     return most
 
 
@@ -101,26 +115,24 @@ def single_steps(
     G: Array, a: Array, residual: Array, lower: Array, upper: Array, epsilon: float, goal: float, most: int
 ) -> int:
     """Greedy coordinate descent, for a dual with no constraint on Σa."""
-    size = len(a)
-    up, down, scores = np.empty(size), np.empty(size), np.empty(size)
-    inverse = 1 / np.maximum(np.diag(G), 1e-150)
-    for k in range(size):
-        up[k], down[k] = _shifts(a[k], lower[k], upper[k], epsilon)
+    size, inverse = len(a), 1 / np.maximum(np.diag(G), 1e-150)
+    up, down = slopes(a, np.zeros(size), lower, upper, epsilon)
+    i, move = 0, 0.0
     for step in range(most):
+        best = 0
         for k in range(size):
+            residual[k] -= move * G[i, k]
             rise, fall = residual[k] + up[k], -residual[k] - down[k]
             gain = rise if rise > fall else fall
-            scores[k] = gain * gain * inverse[k] if 2 * gain > goal else 0.0
-        i = _first_largest(scores)
-        if scores[i] == 0:
+            best = max(best, _key(gain * gain * inverse[k], k) if 2 * gain > goal else 0)
+        if not best:
             return step
-        rises, row, old = residual[i] + up[i] > 0, G[i], a[i]
+        i = best & _PLACE
+        rises, old = residual[i] + up[i] > 0, a[i]
         end = _stop(old, upper[i] if rises else lower[i], epsilon)
         move = (residual[i] + (up[i] if rises else down[i])) * inverse[i]
         a[i] = end if abs(move) >= _SAME * abs(end - old) else old + move
         move = a[i] - old
-        for k in range(size):
-            residual[k] -= move * row[k]
         up[i], down[i] = _shifts(a[i], lower[i], upper[i], epsilon)
     return most
 
@@ -149,9 +161,10 @@ def _newton_direction(R: Array, pull: Array, balanced: bool) -> Array:
     return d - d.mean() if balanced else d
 
 
-@kernel
-def _drop_column(R: Array, size: int, column: int) -> None:
-    spare = R[column, :size].copy()
+@inner_kernel
+def _drop_column(R: Array, size: int, column: int, spare: Array) -> None:
+    for j in range(size):
+        spare[j] = R[column, j]
     for i in range(column):
         target, source = R[i, column : size - 1], R[i, column + 1 : size]
         for j in range(len(target)):
@@ -173,7 +186,7 @@ def face_steps(
 
     Returns how many are left, and whether a step was taken whole. The other arrays have an entry for every row.
     """
-    size = len(members)
+    size, spare = len(members), np.empty(len(members))
     for _ in range(most):
         if not size:
             return 0, True
@@ -188,7 +201,7 @@ def face_steps(
             pull[i] = (1 - length) * slopes[k]
             if length >= _SAME * reach[k]:
                 a[i] = high[i] if d[k] > 0 else low[i]
-                _drop_column(R, size, k)
+                _drop_column(R, size, k, spare)
                 size -= 1
                 members[k:size] = members[k + 1 : size + 1].copy()
             else:

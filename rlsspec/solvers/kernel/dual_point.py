@@ -59,17 +59,16 @@ class DualPoint:
 
     def slopes(self) -> tuple[Array, Array]:
         """The gain of raising each entry and the cost of lowering it. At the optimum, up ≤ intercept ≤ down."""
-        a, dual = self.a, self.dual
-        up = down = dual.kink - self.outputs
-        if dual.epsilon:
-            up, down = up - np.where(a >= 0, dual.epsilon, -dual.epsilon), up - np.where(a > 0, 1, -1) * dual.epsilon
-        return np.where(a < dual.upper, up, -np.inf), np.where(a > dual.lower, down, np.inf)
+        from rlsspec.solvers.kernel.dual_kernel import slopes
+
+        dual = self.dual
+        return slopes(self.a, dual.kink - self.outputs, dual.lower, dual.upper, dual.epsilon)
 
     def intercept(self, up: Array, down: Array) -> float:
         if not self.dual.balanced:
             return 0.0
         if len(margin := up[up == down]):
-            return float(margin.mean())
+            return float(margin.sum()) / len(margin)
         ends = [end for end in (up.max(), down.min()) if np.isfinite(end)]
         return float(np.mean(ends)) if ends else 0.0
 

@@ -7,6 +7,7 @@ import numpy as np
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array, Indices
 
+FEW_ROWS = 1200  # up to here, working sets and their corners would cost more than all of G
 _ENTRIES_A_BATCH = 4_000_000
 
 
@@ -22,24 +23,24 @@ class Rows:
         self._slots = np.full(size, -1)
         self._owners, self._last_use = np.zeros((2, len(self._stored)), dtype=np.intp)
         self._filled = self._time = 0
-        self.computed = 0  # rows, counting repeats
+        self.whole: Array | None = None  # G itself, if it was given
 
     @classmethod
     def of_matrix(cls, matrix: Array) -> "Rows":
         rows = cls(len(matrix), 1, lambda *_: None, lambda _: matrix)
-        rows._stored, rows._filled = np.ascontiguousarray(matrix), len(matrix)
+        rows._stored = rows.whole = np.ascontiguousarray(matrix)
+        rows._filled = len(matrix)
         rows._slots, rows._owners, rows._last_use = (np.arange(len(matrix)) for _ in range(3))
         return rows
 
     def block(self, rows: Indices) -> Array:
         """G[rows][:, rows]. No row is computed in full for it."""
-        from rlsspec.solvers.kernel.dual_kernel import gather
+        from rlsspec.solvers.kernel.dual_kernel import fill_absent, gather
 
         block, slots = np.empty((len(rows), len(rows))), self._slots[rows]
         gather(self._stored, slots, rows, block)
         if len(absent := np.flatnonzero(slots < 0)):
-            block[absent] = block[:, absent].T
-            block[np.ix_(absent, absent)] = self._corner(rows[absent])
+            fill_absent(block, absent, np.flatnonzero(slots >= 0), self._corner(rows[absent]))
         return block
 
     def across(self, rows: Indices, columns: Indices) -> Array:
@@ -55,8 +56,10 @@ class Rows:
         """factors·G[rows]."""
         from rlsspec.solvers.kernel.dual_kernel import add_rows
 
-        order = np.argsort(self._slots[rows] < 0, kind="stable")  # those at hand first, before they are displaced
-        rows, factors, total = rows[order], factors[order], np.zeros(self.size)
+        total = np.zeros(self.size)
+        if len(self._stored) < self.size:  # those at hand first, before they are displaced
+            order = np.argsort(self._slots[rows] < 0, kind="stable")
+            rows, factors = rows[order], factors[order]
         for part in self._batches(len(rows)):
             add_rows(self._stored, self._fetch(rows[part]), factors[part], total)
         return total
@@ -83,5 +86,4 @@ class Rows:
             self._stored[oldest], places = values, np.append(places, oldest)
         self._slots[absent], self._owners[places], self._last_use[places] = places, absent, self._time
         self._filled += fresh
-        self.computed += len(absent)
         return self._slots[rows]

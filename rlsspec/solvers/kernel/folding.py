@@ -18,24 +18,17 @@ class Folded:
         curvature = Curvature(np.zeros((parts.design.size, 1)), parts.graphs)
         self._system = KernelSystem(parts.design, curvature, parts.ridge)
 
-    def on_all_rows(self, dual: Array) -> Array:
-        """Jᵀ·dual."""
-        spread = np.zeros((self._parts.design.size, dual.shape[1]))
-        spread[self._parts.labelled] = dual
-        return spread
-
     def lift(self, dual: Array, tolerance: float = 1e-11) -> Array:
         """w for the loss's dual on the labelled rows."""
-        pull = -self.on_all_rows(dual)
-        return self._system.solve(pull, tolerance) if self._parts.graphs else pull / self._parts.ridge
+        pull = np.zeros((self._parts.design.size, dual.shape[1]))
+        pull[self._parts.labelled] = -dual
+        return self._system.solve(pull, tolerance)
 
-    def matrix(self, tolerance: float = 1e-10) -> Array:
-        """G, symmetric and not to be changed. With a graph it takes one solve for each labelled row."""
+    def matrix(self) -> Array:
+        """G, from one solve for each labelled row."""
         design, labelled, count = self._parts.design, self._parts.labelled, len(self._parts.labelled)
-        if not self._parts.graphs:
-            return design.matrix if count == design.size and design.fits else design.block(labelled, labelled)
         folded, step = np.empty((count, count)), max(1, _ENTRIES_A_BATCH // design.size)
         for start in range(0, count, step):
             units = np.eye(count, min(step, count - start), -start)
-            folded[:, start : start + step] = design.apply(self.lift(-units, tolerance))[labelled]
+            folded[:, start : start + step] = design.apply(self.lift(-units, 1e-10))[labelled]
         return (folded + folded.T) * (self._parts.ridge / 2)

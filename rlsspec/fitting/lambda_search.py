@@ -73,7 +73,7 @@ def settling_lambda(problem: Problem, penalty: Sequence[Block]) -> float:
     """About the smallest lambda beyond which the predictions hardly change. It asks nothing of the penalty but fits."""
 
     def predictions(strengths: Array) -> list[Array]:
-        outcomes = solve(Family(problem, tuple(penalty), tuple(strengths)), Settings(tolerance=1e-6))
+        outcomes = solve(Family(problem, tuple(penalty), tuple(strengths)), Settings())
         return [problem.design.apply(outcome.answer.coef) + outcome.answer.intercept for outcome in outcomes]
 
     natural = natural_lambda(problem, penalty)

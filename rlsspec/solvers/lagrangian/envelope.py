@@ -1,5 +1,7 @@
 """One term of the augmented Lagrangian: a smooth function as it is, or the Moreau envelope of any other."""
 
+from typing import Any
+
 import numpy as np
 
 from rlsspec.linalg.arrays import AnyMatrix, Array
@@ -24,7 +26,7 @@ class Envelope:
         """Start a new subproblem from the duals as they stand."""
         self.multiplier, self.step = self.dual, self._softness / stiffness
         self._shift = self.step * self.multiplier
-        self._prox_step = self.step.item() if self.step.size == 1 else self.step
+        self._prox_step: Any = self.step.item() if self.step.size == 1 else self.step  # an ElasticBox takes either
 
     def slope(self, z: Array) -> Array:
         self.z = z
@@ -32,7 +34,7 @@ class Envelope:
             self.dual = self.function.gradient(z)
         else:
             self._v = z + self._shift
-            self.point = self.function.prox(self._v, self._prox_step)  # type: ignore[arg-type]
+            self.point = self.function.prox(self._v, self._prox_step)
             self.dual = (self._v - self.point) / self.step
         return self.dual
 
@@ -46,6 +48,10 @@ class Envelope:
         if self.smooth:
             return None
         return LocalModel(self.point, self.dual, self.bend().diagonal[:, None] * self.step > 1 - 1e-7, None)
+
+    def hovers(self, least: float) -> bool:
+        """Whether an entry is near 0 but not on it: its square, in the objective's units, is below this."""
+        return not self.smooth and bool(((self.point != 0) & (self.point**2 < least * self._softness)).any())
 
     def mismatch(self) -> float:
         """The squared distance from z to the prox, in the objective's units."""

@@ -15,9 +15,10 @@ from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
 
 _ALL_DENSE = 150  # unknowns, up to which SciPy's overhead outweighs what sparsity saves
-_DAMPING = 1e-2
+_DAMPING, _LEAST_DAMPED = 1e-2, 1e6
 _INNER_SHARE = 10
-_MOST_INNER = 40
+_MOST_INNER = 80
+_NEAR = 1e-6
 
 
 def dense_rows(problem: Problem) -> int:
@@ -82,9 +83,14 @@ class Multipliers:
         duals = [term.dual for term in self.terms[: len(self._problem.terms)]]
         return Candidate(self._problem.box.clip(kinks.snapped(coef)), intercept, duals)
 
+    def hovers(self, coef: Array) -> bool:
+        """Whether some entry may only tie with its kink, which the multipliers reach only in the limit."""
+        tiny = np.abs(coef / self._units)
+        return bool(((tiny > 0) & (tiny < _NEAR)).any()) or any(t.hovers(_NEAR**2 * self._size) for t in self.terms)
+
     def advance(self, stiffness: float, most_steps: int) -> float:
         """Solve one subproblem and update the multipliers. Returns how far they and x moved, relatively."""
-        damping, center = _DAMPING * self._size / stiffness, self._x
+        damping, center = _DAMPING * self._size / min(stiffness, _LEAST_DAMPED), self._x
         for term in self.terms:
             term.stiffen(stiffness)
             term.slope(term.matrix @ self._x)
@@ -96,11 +102,12 @@ class Multipliers:
             except (np.linalg.LinAlgError, RuntimeError):  # the second is SuperLU's word for a singular matrix
                 return np.inf
             decrement, self.steps = -float(np.vdot(gradient, direction)), self.steps + 1
-            if not decrement > 1e-26 * self._size or seconds_left() <= 0:
+            if not decrement > 0 or seconds_left() <= 0:
                 break
             reach = self._search(direction, decrement, float(np.vdot(pull, direction)), damping)
             self._x = self._x + reach * direction
-            if reach == 1 and decrement <= _INNER_SHARE * self._moved(damping, center):
+            noise = (1e-26 + 1e-29 * stiffness) * self._size
+            if decrement <= noise + (reach == 1) * _INNER_SHARE * self._moved(damping, center):
                 break
         return (self._moved(damping, center) / stiffness / self._size) ** 0.5
 

@@ -11,10 +11,12 @@ from rlsspec.solvers.solver import Solver
 
 _LARGEST_SYSTEM = 4000
 _MOST_DENSE_ENTRIES = 1e8
-_SOFTEST, _WARM, _STIFFEST = 0.5, 30.0, 1e4  # beyond the last, the multipliers drown in round-off
+_SOFTEST, _WARM, _STIFFEST = 0.5, 30.0, 1e9
+_CLEAN = 3e3  # beyond this stiffness, round-off in the multipliers starts to show in the gap
 _GROWTH = 3.0
+_CLOSE, _EXACT = 1e-9, 3e-14
 _MOST_STEPS = 600
-_PATIENCE = 4  # updates at the full stiffness that fail to halve the error
+_PATIENCE = 4  # updates at the full stiffness that fail to halve the error, or answers that fail to certify
 
 
 class AugmentedLagrangian(Solver):
@@ -53,17 +55,22 @@ class AugmentedLagrangian(Solver):
 
 
 def _solve(referee: Referee, index: int, method: Multipliers, stiffness: float) -> None:
-    most, goal, least, stalls = referee.max_iterations or _MOST_STEPS, min(referee.tolerance, 1e-6) / 10, np.inf, 0
+    most, least, stalls, tries = referee.max_iterations or _MOST_STEPS, np.inf, 0, 0
     while True:
         error = method.advance(stiffness, most)
-        stalls = 0 if error < least / 2 or stiffness < _STIFFEST else stalls + 1
-        stiffness, least = min(_GROWTH * stiffness, _STIFFEST), min(least, error)
+        slow, stalls = error > least / 10, 0 if error < least / 2 or stiffness < _STIFFEST else stalls + 1
         last = stalls >= _PATIENCE or method.steps >= most or seconds_left() <= 0 or not error < np.inf
-        if error <= goal or last:
+        # The last digits come cheaply, and they are what makes the zeros of A·w exact.
+        if last or error <= (_CLOSE if slow else _EXACT):
+            last, tries = last or tries >= _PATIENCE, tries + 1
+            if stiffness > 10 * _CLEAN:
+                method.advance(_CLEAN, most)
             candidate = method.candidate()
             verdict = referee.submit(index, candidate, method.steps)
-            if not referee.certified[index] and (last or goal < 1e-11) and not referee.max_iterations:
+            if method.hovers(candidate.coef) if referee.certified[index] else last and not referee.max_iterations:
                 polish(referee, index, candidate, verdict)
-            if referee.certified[index] or last or goal < 1e-11:
+            if referee.certified[index] or last:
                 return
-            goal /= 30
+        if slow or stiffness < _CLEAN:
+            stiffness = min(_GROWTH * stiffness, _STIFFEST)
+        least = min(least, error)

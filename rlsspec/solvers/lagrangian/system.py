@@ -75,10 +75,8 @@ class WideSystem:
                 else:
                     base = base + _gram(rows, weights)
         rows = np.vstack([target.T, *(rows for rows, _ in blocks)])
-        if base.nnz == len(target):
-            solved = rows.T / base.diagonal()[:, None]
-        else:
-            solved = definite_factor(base).solve(rows.T)
+        diagonal = base.nnz == len(target)
+        solved = rows.T / base.diagonal()[:, None] if diagonal else definite_factor(base).solve(rows.T)
         if not blocks:
             return solved
         products = rows[1:] @ solved

@@ -15,6 +15,7 @@ class Solver(ABC):
     name: str  # given by its line in `spec/routes.py`
     heuristic: ClassVar[bool] = False  # whether its finished answers claim only to be `local`
     default_tolerance: ClassVar[float] = DEFAULT_TOLERANCE
+    through_cvxpy: ClassVar[bool] = False  # then only one fit runs at a time, and folds need no threads
     takes_compressed: ClassVar[bool] = False  # whether a tall least squares problem may be made square first
 
     @abstractmethod

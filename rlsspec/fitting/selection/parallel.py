@@ -25,7 +25,6 @@ TASK = "cross-validation"
 _SLACK = 1.15
 _FEWEST_ENTRIES = 30_000  # in the design; below this the time goes to Python, which threads only slow down
 _MOST_ENTRIES_HELD = 250_000_000  # by all the folds that run at once
-_THROUGH_CVXPY = ("cvxpy", "clarabel", "osqp", "ecos", "scs", "scip", "dual_qp")
 
 
 def first_solver(binding: Binding, lambdas: Array, settings: Settings) -> Solver:
@@ -43,7 +42,7 @@ def threads_for(binding: Binding, lambdas: Array, settings: Settings) -> int:
     entries = design.shape[0] * design.shape[1]
     if design.is_sparse:
         entries = min(entries, 20 * design.shape[0] if design.is_identity else 2 * binding.data.X.size)
-    if first_solver(binding, lambdas, settings).name in _THROUGH_CVXPY or own_code or entries < _FEWEST_ENTRIES:
+    if first_solver(binding, lambdas, settings).through_cvxpy or own_code or entries < _FEWEST_ENTRIES:
         return 1
     return max(1, _MOST_ENTRIES_HELD // (entries + design.shape[1] * len(lambdas)))
 

@@ -28,7 +28,7 @@ def why_no_cvxpy_form(problem: Problem) -> str | None:
 
 
 class AnyBackEnd(Solver):
-    takes_compressed = True
+    takes_compressed = through_cvxpy = True
     back_ends: ClassVar[tuple[BackEnd, ...]] = (CLARABEL, ECOS, SCS)
 
     def refusal(self, problem: Problem) -> str | None:

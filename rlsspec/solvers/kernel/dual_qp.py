@@ -46,6 +46,8 @@ class DualProgram:
 
 
 class DualQp(Solver):
+    through_cvxpy = True
+
     def refusal(self, problem: Problem) -> str | None:
         return why_no_dual_qp(problem)
 

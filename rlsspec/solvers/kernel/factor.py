@@ -96,6 +96,7 @@ class _Relay(Referee):
 
 
 class KernelFactor(Solver):
+    through_cvxpy = True
     linear: ClassVar[Solver] = conic.AnyBackEnd()
 
     def refusal(self, problem: Problem) -> str | None:

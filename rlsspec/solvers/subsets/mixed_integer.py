@@ -77,7 +77,7 @@ def _scip_steps(search: Search) -> Iterator[None]:
 
 
 class Scip(Solver):
-    default_tolerance = 1e-6
+    default_tolerance, through_cvxpy = 1e-6, True
 
     def refusal(self, problem: Problem) -> str | None:
         if (reason := why_no_mixed_form(problem)) or find_spec("pyscipopt") is not None:

@@ -102,6 +102,8 @@ class DualRepair:
             if term.operator is not None and not isinstance(term.operator, Selection) and term.function.absorbs
         ]
         covered = self._covered()
+        if solvable and covered.all():  # a smooth term's gradient is then the dual that it should have
+            solvable = [index for index in solvable if not self._terms[index].function.can("gradient")]
         operators_first = bool(solvable) and covered.mean() < 0.5
         if not operators_first:
             yield from self._by_coordinates(covered)

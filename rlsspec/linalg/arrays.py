@@ -66,7 +66,12 @@ def scaled(matrix: AnyMatrix, factors: Array) -> AnyMatrix:
 
 
 def matrix_times(matrix: AnyMatrix, w: Array) -> Array:
-    """matrix·w. BLAS repacks the matrix for a product with a few columns, which costs more than reading it again."""
-    if not (1 < w.shape[1] <= 4 and isinstance(matrix, np.ndarray) and matrix.size >= 200_000):
+    """matrix·w with each column contiguous, in the way that BLAS does fastest."""
+    count = w.shape[1]
+    if count == 1:
         return matrix @ w
-    return np.array([matrix @ column for column in np.ascontiguousarray(w.T)]).T
+    if isinstance(matrix, np.ndarray) and count < 4 and matrix.size >= 200_000:  # repacking costs more than rereading
+        return np.array([matrix @ column for column in np.ascontiguousarray(w.T)]).T
+    if isinstance(matrix, np.ndarray) and (count >= 32 or (count > 4 and len(matrix) >= 30_000)):
+        return (w.T @ matrix.T).T
+    return np.asfortranarray(matrix @ w)

@@ -50,6 +50,10 @@ class Design(ABC):
         """Xᵀ·diag(weights)·X on the picked columns."""
         return cross_product(self.explicit(picked), None, weights)
 
+    def unit_columns(self) -> Array | None:
+        """A dense design's columns and then a constant one, each of length 1 or 0, in single precision."""
+        return None
+
     @property
     def blur(self) -> Array:
         """The rounding in each column's values, as a share of its length. Centring magnifies it."""

@@ -56,6 +56,10 @@ class MatrixDesign(Design):
         self._X = sparse.csc_array(self._X - ones @ sparse.csc_array(far_mean[None, :]))
         self._mean, self._far = mean - far_mean + self._remainder, self._far[:0]
 
+    @cached_property
+    def _transpose(self) -> AnyMatrix:
+        return self._X.T
+
     @property
     def blur(self) -> Array:
         return np.minimum(EPS / 2 * np.abs(self._given_mean) * reciprocal(self._spread), _MOST_BLUR)
@@ -88,7 +92,7 @@ class MatrixDesign(Design):
         if len(self._far):
             near = near.copy()
             near[self._far] = 0
-        result = self._X @ near if self.is_sparse else (near.T @ self._X.T).T
+        result = matrix_times(self._X, near)
         if self._mean is not None:
             result -= self._mean @ near
         if len(self._far):
@@ -97,8 +101,7 @@ class MatrixDesign(Design):
         return result
 
     def adjoint(self, u: Array) -> Array:
-        skinny = 1 < u.shape[1] < 32 and self.shape[1] < 30_000  # BLAS is then faster this way round, copy included
-        result = np.ascontiguousarray(matrix_times(self._X.T, u).T if skinny else u.T @ self._X)
+        result = matrix_times(self._transpose, u).T
         if self._mean is not None:
             for row, total in zip(result, u.sum(axis=0), strict=True):
                 row -= total * self._mean
@@ -141,6 +144,19 @@ class MatrixDesign(Design):
         if self._factor is not None:
             block *= self._factor[which]
         return block
+
+    def unit_columns(self) -> Array | None:
+        if self.is_sparse:
+            return None
+        rows, columns = self.shape
+        single, step = np.empty((rows, columns + 1), np.float32), max(1, 40_000 // columns)
+        factors = reciprocal(self.norms) * (1.0 if self._factor is None else self._factor)
+        single[:, -1] = rows**-0.5
+        for start in range(0, rows, step):
+            block = self._X[start : start + step] - self._given_mean
+            block *= factors
+            single[start : start + step, :-1] = block
+        return single
 
     def gram(self, weights: Array, picked: Indices | None = None) -> Array:
         if self.is_sparse or picked is not None:

@@ -1,8 +1,11 @@
 """Factorisations that decide how far a set of columns can be trusted to be independent."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, column_norms, reciprocal
+from rlsspec.linalg.threads import serial_blas
 
 ROUND_OFF = 1e-13  # columns that agree to this relative accuracy count as dependent
 _CLEARLY_INDEPENDENT = 1e-10
@@ -60,7 +63,8 @@ def trusted_cholesky(gram: Array, largest_condition: float) -> Array | None:
 def cholesky_solve(factor: Array, target: Array) -> Array:
     from scipy.linalg import lapack
 
-    solution: Array = lapack.dpotrs(factor, target)[0]
+    with serial_blas() if len(target) < target.size and 1e3 < target.size * len(target) < 1e9 else nullcontext():
+        solution: Array = lapack.dpotrs(factor, target)[0]
     return solution
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
 from threading import Event, Lock
@@ -46,6 +46,16 @@ def workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
                 _POOL_IN_USE.release()
             return
     yield None, 1
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """For a short call into SciPy. Its BLAS has threads of its own, which once woken spin against NumPy's."""
+    with ExitStack() as stack:
+        if _POOL_IN_USE.acquire(blocking=False):
+            stack.callback(_POOL_IN_USE.release)
+            stack.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
+        yield
 
 
 def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:

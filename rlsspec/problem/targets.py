@@ -54,6 +54,8 @@ def code_targets(spec: Spec, data: Dataset, classes: Array | None = None) -> Tar
             f"the target has {len(classes):,} classes in {len(y):,} rows, and the two multiplied may be at most "
             f"{_MOST_CODED_ENTRIES:,}. Merge the rare classes, or fit a sample of the rows."
         )
-    values = np.zeros((len(y), 1 if flat else len(classes)))
+    values = np.zeros(
+        (len(y), 1 if flat else len(classes)), order="F"
+    )  # as predictions are, so that row sums are quick
     values[labelled] = np.where(y[labelled] == (classes[1:] if flat else classes), 1.0, -1.0)
     return Targets(values, classes, flat)

@@ -43,6 +43,14 @@ def penalty_hessian(problem: Problem, picked: Indices | None = None) -> Array | 
     return sum(dense(cross_product((matrix, np.zeros(0)), None, function.weights)) for matrix, function in parts)
 
 
+def penalty_diagonal(problem: Problem) -> Array:
+    """The diagonal of the Hessian of the blocks and the ridge."""
+    total = problem.box.l2 + np.zeros((problem.design.shape[1], 1))
+    for matrix, function in quadratic_blocks(problem):
+        total += (matrix * matrix).T @ (function.weights * np.ones((matrix.shape[0], 1)))
+    return total
+
+
 def penalty_gradient(problem: Problem, coef: Array) -> Array:
     """The gradient of the blocks that are sums of squares."""
     total = np.zeros(coef.shape)

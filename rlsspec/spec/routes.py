@@ -7,6 +7,7 @@ Route = tuple[str, str]
 
 LINEAR: tuple[Route, ...] = (
     ("closed_form", "closed_form.solver:ClosedForm"),
+    ("newton", "smooth.solver:NewtonCg"),
     ("coordinate_descent", "coordinate.solver:CoordinateDescent"),
     ("taut_string", "total_variation.chain:ChainDenoising"),
     ("taut_string", "total_variation.grid:GridDenoising"),
@@ -25,13 +26,13 @@ LINEAR: tuple[Route, ...] = (
     ("pareto", "residual:BasisPursuit"),
     ("fista", "classical.fista:Fista"),
     ("augmented_lagrangian", "lagrangian.solver:AugmentedLagrangian"),
+    ("admm", "classical.admm:Admm"),
     ("cvxpy", "conic.solver:AnyBackEnd"),
     ("dual_qp", "kernel.dual_qp:LinearDualQp"),
     ("clarabel", "conic.solver:Clarabel"),
     ("osqp", "conic.solver:Osqp"),
     ("ecos", "conic.solver:Ecos"),
     ("scs", "conic.solver:Scs"),
-    ("admm", "classical.admm:Admm"),
     ("split_bregman", "classical.split_bregman:SplitBregman"),
     ("ista", "classical.ista:Ista"),
     ("lars", "classical.lars:Lars"),

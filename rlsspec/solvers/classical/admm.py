@@ -31,7 +31,8 @@ class Admm(Iterative):
         return None
 
     def suits(self, problem: Problem) -> bool:
-        return not all(term.function.can("cvxpy") for term in problem.terms)
+        functions = [term.function for term in problem.terms]
+        return any(not f.can("cvxpy") or f.cvxpy_entries(problem.coef_shape) for f in functions)
 
     def minimise(self, run: Run) -> None:
         problem, x = run.problem, run.start

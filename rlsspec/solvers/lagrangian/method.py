@@ -10,6 +10,7 @@ from rlsspec.problem.problem import Problem
 from rlsspec.problem.scales import coefficient_units, zero_objective
 from rlsspec.solvers.lagrangian.envelope import Envelope
 from rlsspec.solvers.lagrangian.system import DenseSystem, WideSystem
+from rlsspec.solvers.line_search import flat_reach
 from rlsspec.solvers.polish.snapping import Kinks
 from rlsspec.terms.functions.box import ElasticBox
 from rlsspec.terms.functions.function import Block
@@ -106,7 +107,7 @@ class Multipliers:
                 break
             reach = self._search(direction, decrement, float(np.vdot(pull, direction)), damping)
             self._x = self._x + reach * direction
-            noise = (1e-26 + 1e-29 * stiffness) * self._size
+            noise = (1e-26 + 1e-30 * stiffness**2) * self._size
             if decrement <= noise + (reach == 1) * _INNER_SHARE * self._moved(damping, center):
                 break
         return (self._moved(damping, center) / stiffness / self._size) ** 0.5
@@ -118,15 +119,8 @@ class Multipliers:
         """A reach at which the slope along the direction has nearly vanished. The terms are left there."""
         lines = [(term, term.z, term.matrix @ direction) for term in self.terms]
         bend = damping * float(np.vdot(direction, direction))
-        low, high, slope_low, slope_high, reach = 0.0, 1.0, -decrement, np.inf, 1.0
-        for _ in range(60):
-            slope = pull + reach * bend + sum(float(np.vdot(term.slope(z + reach * dz), dz)) for term, z, dz in lines)
-            if slope <= 0.1 * decrement and (reach == 1 or slope >= -0.5 * decrement):
-                break
-            if slope < 0:
-                low, slope_low = reach, slope
-            else:
-                high, slope_high = reach, slope if slope < np.inf else np.inf
-            share = slope_low / (slope_low - slope_high)
-            reach = low + (high - low) * min(max(share, 0.2), 0.8)
-        return reach
+
+        def slope_at(reach: float) -> float:
+            return pull + reach * bend + sum(float(np.vdot(term.slope(z + reach * dz), dz)) for term, z, dz in lines)
+
+        return flat_reach(slope_at, decrement)

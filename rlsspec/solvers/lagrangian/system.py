@@ -7,6 +7,7 @@ from scipy import sparse
 
 from rlsspec.linalg.arrays import AnyMatrix, Array, dense
 from rlsspec.linalg.graph_differences import definite_factor
+from rlsspec.linalg.threads import serial_blas
 from rlsspec.solvers.lagrangian.bends import Bend
 from rlsspec.solvers.lagrangian.envelope import Envelope
 
@@ -75,8 +76,9 @@ class WideSystem:
                 else:
                     base = base + _gram(rows, weights)
         rows = np.vstack([target.T, *(rows for rows, _ in blocks)])
-        diagonal = base.nnz == len(target)
-        solved = rows.T / base.diagonal()[:, None] if diagonal else definite_factor(base).solve(rows.T)
+        with serial_blas():
+            diagonal = base.nnz == len(target)
+            solved = rows.T / base.diagonal()[:, None] if diagonal else definite_factor(base).solve(rows.T)
         if not blocks:
             return solved
         products = rows[1:] @ solved

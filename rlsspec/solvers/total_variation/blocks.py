@@ -4,6 +4,7 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array, Indices
 from rlsspec.linalg.design import Design, cross_product
+from rlsspec.linalg.threads import serial_blas
 from rlsspec.problem.problem import Problem
 from rlsspec.terms.functions.box import ElasticBox
 
@@ -30,10 +31,11 @@ def _damped_inverse(hessian: Array) -> Array:
 
     diagonal = hessian.diagonal()
     damping = _DAMPING * np.where(diagonal > 0, diagonal, diagonal.max() or 1.0)
-    factor, failed = lapack.dpotrf(hessian + np.diag(damping))
-    if failed:
-        return np.zeros_like(hessian)
-    upper = lapack.dpotri(factor)[0]
+    with serial_blas():
+        factor, failed = lapack.dpotrf(hessian + np.diag(damping))
+        if failed:
+            return np.zeros_like(hessian)
+        upper = lapack.dpotri(factor)[0]
     return upper + np.triu(upper, 1).T
 
 

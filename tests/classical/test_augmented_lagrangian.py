@@ -91,3 +91,12 @@ def test_a_bend_is_the_derivative_of_the_envelopes_slope(function):
         hessian += factor * np.outer(direction, direction)
     moves = [function.prox(v + 1e-7 * nudge[:, None], step) - function.prox(v, step) for nudge in np.eye(6)]
     np.testing.assert_allclose(hessian, (np.eye(6) - np.hstack(moves) / 1e-7) / step, atol=1e-5)
+
+
+def test_a_working_set_finds_the_columns_that_a_constraint_needs():
+    case = make_case(8, "half_squared", ["lasso"], shape=(30, 400))
+    needed = rs.Linear(1.0 * (np.arange(400) >= 398), lower=2)
+    spec = rs.Spec("half_squared", case.spec.penalty, [needed, rs.Bounds(0)])
+    w = case.variables[0]
+    case.spec, case.constraints = spec, [w >= 0, w[398] + w[399] >= 2]
+    assert_solves(case, case.fit())

@@ -106,9 +106,9 @@ def test_the_lasso_takes_one_pass(monkeypatch):
     binding, passes = bound(rs.Spec("half_squared", rs.Lasso("auto")), X, y, None, None), []
 
     class Counted(np.ndarray):
-        def __rmatmul__(self, other):
+        def __matmul__(self, other):
             passes.append(self.size / X.size)
-            return other @ np.asarray(self)
+            return np.asarray(self) @ other
 
     monkeypatch.setattr(binding.fixed.design, "_X", X.view(Counted))
     grid = default_grid(binding)

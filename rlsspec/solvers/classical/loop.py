@@ -21,6 +21,7 @@ _SETTLED = 1e-12  # the residual that counts as convergence where no bound can e
 _ROUND_OFF = 1e-15  # the residual below which more iterations change nothing
 _ENTRIES_READ = 1e10  # the default limit keeps iterations × the design's entries below this
 _LIMITS_A_PATH = 5  # a whole path gets about this many times one problem's iterations
+_MOST_PROBED = 500
 _PATIENCE = 400  # under `auto`, the iterations before slow progress counts as a stall
 
 
@@ -51,6 +52,8 @@ class Run:
         self._least_interval = 8 if referee.automatic else 1
         self._next_look = 1
         self._least_error, self._halved_at = np.inf, 0
+        # Polishing a small problem may probe its prox once for each entry. A few more steps give those digits for less.
+        self._finish_by, self.finished = np.inf if referee.automatic and start.size <= _MOST_PROBED else 0, False
 
     def continues(self, report: Report) -> bool:
         self.iteration += 1
@@ -65,18 +68,25 @@ class Run:
         referee = self._referee
         candidate, residual = report()
         settled = residual <= (_ROUND_OFF if self._bounded else _SETTLED)
+        if referee.certified[self._index] and not self._may_end(residual):
+            return False
         candidate = replace(candidate, converged=settled and not self._bounded)
         with unlimited():
             verdict = referee.submit_all([self._index], [candidate], [self.problem], self.iteration)[0]
         self.last = candidate, verdict
         if referee.certified[self._index]:
-            return True
+            self._finish_by = min(self._finish_by, 2 * self.iteration, self._limit)
+            return self._may_end(residual)
         check_clock()
         error = max(verdict.relative_gap, verdict.violation) if self._bounded else residual
         if error < self._least_error / 2:
             self._least_error, self._halved_at = error, self.iteration
         self.stalled = self._impatient and self.iteration > min(_PATIENCE + 1.5 * self._halved_at, self._worth_waiting)
         return settled or self.stalled
+
+    def _may_end(self, residual: float) -> bool:
+        self.finished = self._finish_by > 0 and residual <= _SETTLED
+        return self.finished or self.iteration >= self._finish_by or seconds_left() <= 0
 
 
 class Iterative(Solver):
@@ -104,7 +114,11 @@ class Iterative(Solver):
                 self.minimise(run)
             budget -= run.iteration
             # Someone who asks for k iterations wants to see the k-th iterate.
-            if run.last is not None and (referee.certified[index] or run.iteration != referee.max_iterations):
+            if (
+                run.last is not None
+                and not run.finished
+                and (referee.certified[index] or run.iteration != referee.max_iterations)
+            ):
                 polish_at(referee, index, *run.last, run.iteration)
             if run.stalled and not referee.certified[index]:
                 return

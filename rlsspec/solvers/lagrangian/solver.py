@@ -4,7 +4,8 @@ from rlsspec.clock import check_clock, seconds_left
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.lagrangian.bends import has_bend
 from rlsspec.solvers.lagrangian.envelope import bends_smoothly
-from rlsspec.solvers.lagrangian.method import Multipliers, dense_rows, is_wide
+from rlsspec.solvers.lagrangian.method import Multipliers, dense_rows
+from rlsspec.solvers.lagrangian.system import is_wide
 from rlsspec.solvers.polish import polish
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
@@ -13,7 +14,7 @@ _LARGEST_SYSTEM = 4000
 _MOST_DENSE_ENTRIES = 1e8
 _SOFTEST, _WARM, _STIFFEST = 0.5, 30.0, 1e9
 _CLEAN = 3e3  # beyond this stiffness, round-off in the multipliers starts to show in the gap
-_GROWTH = 3.0
+_GROWTH, _SLACK = 3.0, 10.0
 _CLOSE, _EXACT = 1e-9, 3e-14
 _MOST_STEPS = 600
 _PATIENCE = 4  # updates at the full stiffness that fail to halve the error, or answers that fail to certify
@@ -34,9 +35,9 @@ class AugmentedLagrangian(Solver):
         if problem.design.is_identity:
             return "is not for a signal"
         columns, rows = problem.design.shape[1], dense_rows(problem)
-        if is_wide(problem) and rows <= _LARGEST_SYSTEM and rows * columns <= _MOST_DENSE_ENTRIES:
+        if is_wide(columns, rows) and rows <= _LARGEST_SYSTEM and rows * columns <= _MOST_DENSE_ENTRIES:
             return None
-        if is_wide(problem) or columns > _LARGEST_SYSTEM:
+        if is_wide(columns, rows) or columns > _LARGEST_SYSTEM:
             return (
                 f"takes at most {_LARGEST_SYSTEM:,} columns, or that many rows and {_MOST_DENSE_ENTRIES:,.0f} entries"
             )
@@ -57,17 +58,23 @@ class AugmentedLagrangian(Solver):
 def _solve(referee: Referee, index: int, method: Multipliers, stiffness: float) -> None:
     most, least, stalls, tries = referee.max_iterations or _MOST_STEPS, np.inf, 0, 0
     while True:
-        error = method.advance(stiffness, most)
+        error = method.advance(stiffness, most, _SLACK)
         slow, stalls = error > least / 10, 0 if error < least / 2 or stiffness < _STIFFEST else stalls + 1
         last = stalls >= _PATIENCE or method.steps >= most or seconds_left() <= 0 or not error < np.inf
+        if last and not error <= _CLOSE and referee.automatic and not referee.max_iterations and seconds_left() > 0:
+            return  # a point that breaks a constraint by a hair could outbid the next solver's better one
         # The last digits come cheaply, and they are what makes the zeros of A·w exact.
         if last or error <= (_CLOSE if slow else _EXACT):
             last, tries = last or tries >= _PATIENCE, tries + 1
-            if stiffness > 10 * _CLEAN:
-                method.advance(_CLEAN, most)
+            if stiffness > 10 * _CLEAN or tries > 1:
+                method.advance(_CLEAN, most, 0.0)
             candidate = method.candidate()
             verdict = referee.submit(index, candidate, method.steps)
-            if method.hovers(candidate.coef) if referee.certified[index] else last and not referee.max_iterations:
+            if (
+                method.hovers(candidate.coef, 1e3 * error + 1e-11)
+                if referee.certified[index]
+                else last and not referee.max_iterations
+            ):
                 polish(referee, index, candidate, verdict)
             if referee.certified[index] or last:
                 return

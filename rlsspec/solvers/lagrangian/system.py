@@ -1,34 +1,60 @@
-"""The Newton system: a small multiple of the identity, plus Aᵀ·bend·A for each term."""
+"""The Newton system on some of the unknowns: a small multiple of the identity, plus Aᵀ·bend·A for each term."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from rlsspec.linalg.arrays import AnyMatrix, Array, dense
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense
 from rlsspec.linalg.graph_differences import definite_factor
 from rlsspec.linalg.threads import serial_blas
-from rlsspec.solvers.lagrangian.bends import Bend
 from rlsspec.solvers.lagrangian.envelope import Envelope
 
+ALL_DENSE = 150  # unknowns, up to which SciPy's overhead outweighs what sparsity saves
 _STALE = 0.03  # a smooth loss's Hessian is kept until its rows' curvatures have moved by this share
 
 
-def _rows(matrix: AnyMatrix, bend: Bend) -> Iterator[tuple[AnyMatrix, Array]]:
-    """Pairs (rows, weights) whose rowsᵀ·diag(weights)·rows add up to matrixᵀ·bend·matrix."""
-    used = np.flatnonzero(bend.diagonal)
-    if len(used):
-        yield (matrix, bend.diagonal) if len(used) == len(bend.diagonal) else (matrix[used], bend.diagonal[used])
-    if len(bend.factors) == 1:
-        yield (bend.direction @ matrix)[None, :], bend.factors
-    elif len(groups := np.flatnonzero(bend.factors)):
-        shape, entries = (len(bend.factors), len(bend.labels)), np.arange(len(bend.labels))
-        if isinstance(matrix, np.ndarray):
-            sums = np.zeros(shape)
-            sums[bend.labels, entries] = bend.direction
-        else:
-            sums = sparse.csr_array((bend.direction, (bend.labels, entries)), shape)
-        yield sums[groups] @ matrix, bend.factors[groups]
+def is_wide(unknowns: int, dense_rows: int) -> bool:
+    return unknowns > max(ALL_DENSE, 1.5 * dense_rows)
+
+
+class _Part:
+    """One term, on the free unknowns and the rows that see them."""
+
+    def __init__(self, term: Envelope, free: Indices) -> None:
+        self._term, self._seen = term, np.arange(term.matrix.shape[0])
+        self.matrix = term.matrix if len(free) == term.matrix.shape[1] else term.matrix[:, free]
+        if not isinstance(self.matrix, np.ndarray):
+            self._seen = np.flatnonzero(np.diff(self.matrix.indptr))
+            self.matrix = self.matrix[self._seen]
+            if len(free) <= ALL_DENSE and len(self._seen) <= 10 * ALL_DENSE:
+                self.matrix = dense(self.matrix)
+        self._kept: tuple[Array, Array] | None = None
+
+    def rows(self) -> Iterator[tuple[AnyMatrix, Array]]:
+        """Pairs whose rowsᵀ·diag(weights)·rows add up to its Hessian."""
+        bend, matrix = self._term.bend(), self.matrix
+        diagonal = bend.diagonal[self._seen]
+        if len(used := np.flatnonzero(diagonal)):
+            yield (matrix, diagonal) if len(used) == len(diagonal) else (matrix[used], diagonal[used])
+        if len(bend.factors) == 1:
+            yield (bend.direction[self._seen] @ matrix)[None, :], bend.factors
+        elif len(groups := np.flatnonzero(bend.factors)):
+            shape, places = (len(bend.factors), len(diagonal)), (bend.labels[self._seen], np.arange(len(diagonal)))
+            if isinstance(matrix, np.ndarray):
+                sums = np.zeros(shape)
+                sums[places] = bend.direction[self._seen]
+            else:
+                sums = sparse.csr_array((bend.direction[self._seen], places), shape)
+            yield sums[groups] @ matrix, bend.factors[groups]
+
+    def hessian(self) -> Array | int:
+        if not self._term.smooth:
+            return sum(dense(_gram(*pair)) for pair in self.rows())
+        curvature = self._term.bend().diagonal
+        if self._kept is None or np.abs(curvature - self._kept[0]).sum() > _STALE * self._kept[0].sum():
+            self._kept = curvature, np.asarray(sum(dense(_gram(*pair)) for pair in self.rows()))
+        return self._kept[1]
 
 
 def _gram(rows: AnyMatrix, weights: Array) -> AnyMatrix:
@@ -38,39 +64,29 @@ def _gram(rows: AnyMatrix, weights: Array) -> AnyMatrix:
     return (rows * weights[:, None]).T @ rows
 
 
-class DenseSystem:
-    """For a few thousand unknowns at most."""
-
-    def __init__(self, terms: Sequence[Envelope]) -> None:
-        self._terms, self._kept = terms, dict[int, tuple[Array, AnyMatrix]]()
-
-    def _part(self, index: int, term: Envelope) -> AnyMatrix:
-        bend = term.bend()
-        if index in self._kept and not len(bend.factors):
-            old, part = self._kept[index]
-            if np.abs(bend.diagonal - old).sum() <= (_STALE * old.sum() if term.smooth else 0.0):
-                return part
-        part = sum(dense(_gram(*pair)) for pair in _rows(term.matrix, bend))
-        self._kept[index] = (np.full(1, np.nan) if len(bend.factors) else bend.diagonal), part
-        return part
+class System:
+    def __init__(self, terms: Sequence[Envelope], free: Indices) -> None:
+        self.free, self._parts = free, [_Part(term, free) for term in terms]
+        dense_rows = sum(len(part.matrix) for part in self._parts if isinstance(part.matrix, np.ndarray))
+        self._wide = is_wide(len(free), dense_rows) and isinstance(terms[0].matrix, np.ndarray)
 
     def solve(self, damping: float, target: Array) -> Array:
+        """The other unknowns stay at 0."""
+        solution = np.zeros_like(target)
+        solution[self.free] = (self._by_woodbury if self._wide else self._directly)(damping, target[self.free])
+        return solution
+
+    def _directly(self, damping: float, target: Array) -> Array:
         hessian = damping * np.eye(len(target))
-        for index, term in enumerate(self._terms):
-            hessian += self._part(index, term)
+        for part in self._parts:
+            hessian += part.hessian()
         return np.linalg.solve(hessian, target)
 
-
-class WideSystem:
-    """A sparse matrix plus a few dense rows, by Woodbury's identity."""
-
-    def __init__(self, terms: Sequence[Envelope]) -> None:
-        self._terms = terms
-
-    def solve(self, damping: float, target: Array) -> Array:
+    def _by_woodbury(self, damping: float, target: Array) -> Array:
+        """For a sparse matrix plus a few dense rows."""
         base, blocks = sparse.eye_array(len(target), format="csr") * damping, []
-        for term in self._terms:
-            for rows, weights in _rows(term.matrix, term.bend()):
+        for part in self._parts:
+            for rows, weights in part.rows():
                 if isinstance(rows, np.ndarray):
                     blocks.append((rows * np.sqrt(np.abs(weights))[:, None], np.sign(weights)))
                 else:

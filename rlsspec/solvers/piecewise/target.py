@@ -98,13 +98,11 @@ class Target:
 
         Also the free columns, which come first, the penalised ones, and the map back to those.
         """
-        from scipy.linalg import qr
-
         ridge, rows = self.box.l2, self.matrix.shape[0]
         used = column_norms(self.matrix) > 0
         free, penalised = np.flatnonzero(used & (ridge == 0)), np.flatnonzero(used & (ridge > 0))
         roots = np.sqrt(ridge[penalised])[:, None]
-        basis, triangle = qr(dense(self.matrix[:, penalised]).T / roots, mode="economic", check_finite=False)
+        basis, triangle = np.linalg.qr(dense(self.matrix[:, penalised]).T / roots)
         matrix = np.hstack([dense(self.matrix[:, free]).reshape(rows, len(free)), triangle.T])
         l2 = np.append(np.zeros(len(free)), np.ones(len(triangle)))
         box = ElasticBox(np.zeros_like(l2), l2, np.full_like(l2, -np.inf), np.full_like(l2, np.inf))

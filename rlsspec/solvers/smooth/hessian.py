@@ -25,6 +25,7 @@ class Hessian:
         self._lengths = np.append(design.norms, design.shape[0] ** 0.5 * problem.intercept)[:, None]
         self._single = design.unit_columns()
         self._type = np.float64 if self._single is None else np.float32
+        self._shares: Array | None = None  # each class's probability, under a softmax
         self._inverse: Array | None = None  # in the problem's own units, and perhaps of an earlier Hessian
         rows, columns = design.shape
         # What an inverse costs, in products. One is made when as many have been spent for the lack of it.
@@ -34,7 +35,7 @@ class Hessian:
 
     def move_to(self, problem: Problem, predictions: Array, floor: Array) -> None:
         """`floor` stands in for the curvature on a straight stretch of the loss."""
-        loss, self._problem, self._shares = problem.loss, problem, None
+        loss, self._problem = problem.loss, problem
         if isinstance(loss, Softmax):
             shares = loss.probabilities(predictions)
             rows, self._shares = loss.weights * shares, np.ascontiguousarray(shares.T, self._type)
@@ -44,7 +45,7 @@ class Hessian:
             rows = np.where(rows > 0, rows, floor)
             typical = float(rows.mean())
         typical = max(typical, 1e-100)
-        self._rows = np.ascontiguousarray(rows.T / typical, self._type)
+        self._rows: Array = np.ascontiguousarray(rows.T / typical, self._type)
         diagonal, ridge = typical * self._lengths**2, np.zeros_like(self._lengths)
         diagonal[:-1] += penalty_diagonal(problem)
         ridge[:-1], self.units = problem.box.l2, reciprocal(np.sqrt(diagonal))

@@ -12,7 +12,7 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 _FEWEST_UNKNOWNS = 50  # below this a factor of the Hessian costs less than the products
 _MOST_STEPS = 500
-_SINGLE_FIT, _ON_A_PATH = 1e-16, 1e-14  # the relative gap to aim at: the coefficients' error is about its root
+_SINGLE_FIT, _ON_A_PATH = 1e-18, 1e-15  # the relative gap to aim at: the coefficients' error is about its root
 _ROUND_OFF = 1e-26
 
 

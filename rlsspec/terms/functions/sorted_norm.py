@@ -19,15 +19,15 @@ class SortedNorm(Norm):
     piecewise_quadratic = True
 
     def _ranked(self, z: Array) -> tuple[Array, Indices]:
-        """The sizes, largest first, in a column for each set that is sorted on its own; and where each came from."""
+        """The sizes, largest first, in a column for each set that is sorted on its own; and each one's place in z."""
         sizes = np.abs(z).reshape(len(self.weights), -1)
-        order = np.argsort(-sizes, axis=0)
-        return np.take_along_axis(sizes, order, axis=0), order
+        order = (-sizes).argsort(axis=0) * sizes.shape[1] + np.arange(sizes.shape[1])
+        return sizes.take(order), order
 
     @staticmethod
     def _unranked(ranked: Array, order: Indices, z: Array) -> Array:
-        sizes = np.empty(order.shape)
-        np.put_along_axis(sizes, order, ranked, axis=0)
+        sizes = np.empty(z.size)
+        sizes[order] = ranked
         return np.sign(z) * sizes.reshape(z.shape)
 
     def value(self, z: Array) -> float:

@@ -35,12 +35,14 @@ def norm(a: Array) -> float:
 
 def column_norms(matrix: AnyMatrix) -> Array:
     if isinstance(matrix, np.ndarray):
-        return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+        return np.array([norm(matrix)]) if matrix.shape[1] == 1 else np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
     return np.sqrt(np.asarray(matrix.power(2).sum(axis=0)).ravel())
 
 
 def reciprocal(a: Array) -> Array:
     """1/a, and 0 where a is 0."""
+    if np.count_nonzero(a) == a.size:
+        return 1.0 / a
     return np.divide(1.0, a, out=np.zeros(a.shape), where=a != 0)
 
 
@@ -51,7 +53,7 @@ def column_chunks(columns: Indices, rows: int) -> list[Indices]:
 
 
 def nonzero_rows(matrix: Array) -> Indices:
-    return np.flatnonzero(matrix[:, 0] != 0 if matrix.shape[1] == 1 else (matrix != 0).any(axis=1))
+    return (matrix[:, 0] != 0 if matrix.shape[1] == 1 else (matrix != 0).any(axis=1)).nonzero()[0]
 
 
 def side_by_side(matrices: list[Array]) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import EPS, Array, Indices
 from rlsspec.linalg.kernel_design import KernelDesign
+from rlsspec.linalg.threads import serial_blas
 
 _PIVOTS_A_ROUND = 64
 
@@ -13,7 +14,8 @@ def pivoted_cholesky(K: Array, floor: float, overwrite: bool = False) -> tuple[A
     """A lower trapezoid L and an order with K[order][:, order] ≈ LLᵀ, up to a remainder whose diagonal is ≤ floor."""
     from scipy.linalg import lapack
 
-    factor, order, rank, _ = lapack.dpstrf(K.T, tol=floor, lower=True, overwrite_a=overwrite)
+    with serial_blas(len(K) ** 3 / 3):
+        factor, order, rank, _ = lapack.dpstrf(K.T, tol=floor, lower=True, overwrite_a=overwrite)
     return np.tril(factor[:, :rank]), order.astype(np.intp) - 1
 
 

@@ -103,8 +103,8 @@ class MatrixDesign(Design):
     def adjoint(self, u: Array) -> Array:
         result = matrix_times(self._transpose, u).T
         if self._mean is not None:
-            for row, total in zip(result, u.sum(axis=0), strict=True):
-                row -= total * self._mean
+            for k, total in enumerate(np.add.reduce(u).tolist()):
+                result[k] -= total * self._mean
         if self._factor is not None:
             result *= self._factor
         if len(self._far):
@@ -163,7 +163,9 @@ class MatrixDesign(Design):
             return super().gram(weights, picked)
         rows, columns = self.shape
         mean = self._mean
-        centre_first = mean is not None and (weights.size > 1 or bool((np.abs(mean) > 2 * self._spread).any()))
+        centre_first = mean is not None and (
+            weights.size > 1 or self._X.size < 10_000 or bool((np.abs(mean) > 2 * self._spread).any())
+        )
         step = max(512, int(_GRAM_FLOPS_A_STEP / columns**2))
         if centre_first or weights.size > 1:
             step = min(step, max(2048, 500_000 // columns))

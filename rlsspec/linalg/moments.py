@@ -32,7 +32,7 @@ def column_moments(X: AnyMatrix, weights: Array | None, centred: bool) -> Moment
             return Moments(np.zeros(columns), np.sqrt(square), np.empty(0, dtype=np.intp))
         mean = shares @ X
         variance = square - mean * mean
-        far = np.flatnonzero(variance < _FAR * square)
+        far = (variance < _FAR * square).nonzero()[0]
         remainder = np.zeros(columns)
         for chunk in column_chunks(far, rows):
             block = dense(X[:, chunk])

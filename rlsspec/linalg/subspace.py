@@ -1,7 +1,5 @@
 """Factorisations that decide how far a set of columns can be trusted to be independent."""
 
-from contextlib import nullcontext
-
 import numpy as np
 
 from rlsspec.linalg.arrays import Array, column_norms, reciprocal
@@ -63,7 +61,7 @@ def trusted_cholesky(gram: Array, largest_condition: float) -> Array | None:
 def cholesky_solve(factor: Array, target: Array) -> Array:
     from scipy.linalg import lapack
 
-    with serial_blas() if len(target) < target.size and 1e3 < target.size * len(target) < 1e9 else nullcontext():
+    with serial_blas(target.size * len(target) if target.size > len(target) else 0):
         solution: Array = lapack.dpotrs(factor, target)[0]
     return solution
 

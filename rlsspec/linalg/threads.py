@@ -49,10 +49,13 @@ def workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
 
 
 @contextmanager
-def serial_blas() -> Iterator[None]:
-    """For a short call into SciPy. Its BLAS has threads of its own, which once woken spin against NumPy's."""
+def serial_blas(flops: float) -> Iterator[None]:
+    """For a call into SciPy, whose BLAS has threads of its own that spin against NumPy's once they are woken.
+
+    A tiny call does not wake them, and a long one is worth it.
+    """
     with ExitStack() as stack:
-        if _POOL_IN_USE.acquire(blocking=False):
+        if 1e3 < flops < 2e9 and _POOL_IN_USE.acquire(blocking=False):
             stack.callback(_POOL_IN_USE.release)
             stack.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
         yield

@@ -64,5 +64,8 @@ def penalty_gradient(problem: Problem, coef: Array) -> Array:
 
 def smooth_gradient(problem: Problem, coef: Array) -> Array:
     """The gradient of the loss and the sums of squares, at intercept 0: the best one for a squared loss."""
-    predictions = problem.design.apply(coef) if coef.any() else np.zeros((problem.design.shape[0], problem.targets))
-    return problem.design.adjoint(problem.loss.gradient(predictions)) + penalty_gradient(problem, coef)
+    predictions = (
+        problem.design.apply(coef) if np.count_nonzero(coef) else np.zeros((problem.design.shape[0], problem.targets))
+    )
+    gradient = problem.design.adjoint(problem.loss.gradient(predictions))
+    return gradient + penalty_gradient(problem, coef) if problem.blocks else gradient

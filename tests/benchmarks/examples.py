@@ -30,8 +30,8 @@ def resampled(rng, table, targets, scale):
         labelled = np.flatnonzero(table[targets].notna().all(axis=1))
         picked[: len(labelled)] = labelled
     drawn = table.iloc[picked].reset_index(drop=True)
-    measured = drawn.select_dtypes("number").columns
-    return drawn.assign(**(drawn[measured] + 0.05 * drawn[measured].std() * rng.standard_normal(drawn[measured].shape)))
+    measured = drawn.select_dtypes("number")
+    return drawn.assign(**(measured + rng.normal(scale=0.05 * measured.std(), size=measured.shape)))
 
 
 def stretched(rng, signal, shape, scale):

@@ -1,6 +1,7 @@
 """A working set held as its Gram matrix, and solved exactly."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -19,16 +20,19 @@ class GramSet(Restricted):
         self._design, self._weights = problem.design, squared_loss(problem).weights
         self._most_columns = most_columns
         self._gram = np.empty((0, 0))
-        self._stored = StoredColumns(problem.design, intercept=False)
         self._supports: list[Support] = []
-        self._gradient = np.empty_like(self.coef)
+        self._gradient = self.coef
         self._last = problem
-        self._noise = 1e-15 * (2 * problem.loss.value(np.zeros((1, 1)))) ** 0.5
+        self._noise = 1e-15 * (2 * problem.loss_at_zero) ** 0.5
+
+    @cached_property
+    def _stored(self) -> StoredColumns:
+        return StoredColumns(self._design, intercept=False)
 
     @property
     def outgrown(self) -> bool:
         most = self._most_columns
-        if self._stored.is_sparse and not self._last.box.has_l2:
+        if len(self.columns) > most and self._design.is_sparse and not self._last.box.has_l2:
             # A path costs the factor about columns³, and sweeps a fixed multiple of the entries.
             most = max(most, int((2e4 * self._stored.matrix.nnz) ** (1 / 3)))
         return len(self.columns) > most

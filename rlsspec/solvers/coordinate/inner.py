@@ -20,7 +20,7 @@ class Restricted(ABC):
         self.columns: Indices = np.empty(0, dtype=np.intp)
         self.coef = np.empty((problem.targets, 0))  # one row for each target
         self.intercept = np.zeros(problem.targets)
-        self._resting = coef if coef.any() else None
+        self._resting = coef if np.count_nonzero(coef) else None
         self._shape = problem.coef_shape
 
     def full_coef(self) -> Array:

@@ -34,14 +34,15 @@ class CoordinateDescent(Solver):
         return why_not_separable(problem)
 
     def run(self, referee: Referee) -> None:
-        if len(stretches := _stretches(referee)) > 1:
+        pending = referee.pending
+        if len(stretches := _stretches(pending, referee.first)) > 1:
             with workers(len(stretches)) as (pool, _):
                 if pool is not None:
                     ways = [None, *(_strides_to(referee.family, stretch[0]) for stretch in stretches[1:])]
                     walks = [partial(self._walk, referee, *pair) for pair in zip(stretches, ways, strict=True)]
                     run_until_one_fails(pool, walks)
                     return
-        self._walk(referee, referee.pending, _lead_in(referee.problem(referee.pending[0])))
+        self._walk(referee, pending, _lead_in(referee.problem(pending[0])))
 
     def _walk(self, referee: Referee, pending: list[int], lead_in: Family | None) -> None:
         problem = referee.problem(pending[0])
@@ -60,9 +61,8 @@ class CoordinateDescent(Solver):
         method.run(pending, problem)
 
 
-def _stretches(referee: Referee) -> list[list[int]]:
+def _stretches(pending: list[int], problem: Problem) -> list[list[int]]:
     """A path over groups, cut in two. Its time goes to sweeps, which run without the GIL and can start anywhere."""
-    pending, problem = referee.pending, referee.first
     rows, columns = problem.design.shape
     if len(pending) < 30 or rows * columns < 500_000 or not (Splitting(problem).grouped and problem.has_certificate):
         return [pending]

@@ -37,7 +37,7 @@ class Support:
         """Start from the support of w. The first `minimise` must be told that the factor is stale."""
         self.count, self._factor, self._active = 0, np.empty((0, 0)), np.empty(0, dtype=np.intp)
         self._side = np.zeros(len(w))
-        if w.any():
+        if np.count_nonzero(w):
             free = np.flatnonzero((w != 0) & (w > box[2]) & (w < box[3]))
             self._reserve(len(free))
             self.count, self._active[:], self._side[free] = len(free), free, np.sign(w[free])

@@ -30,9 +30,7 @@ class WorkingSetMethod:
     def __init__(self, referee: Referee, problem: Problem, coef: Array, confined_to: Indices | None = None) -> None:
         self.referee, self._design, self._splitting = referee, problem.design, Splitting(problem)
         self._outside = np.ones(len(coef), dtype=bool) if confined_to is None else np.zeros(len(coef), dtype=bool)
-        self._per_length = reciprocal(self._design.norms)
-        with np.errstate(all="ignore"):
-            self._gradient = smooth_gradient(problem, coef)
+        self._gradient = smooth_gradient(problem, coef)
         if not self._splitting.plain:
             self._inner: Restricted = self._model_set(problem, coef, None)
         elif isinstance(problem.loss, Quadratic):
@@ -66,6 +64,7 @@ class WorkingSetMethod:
             new = self._splitting.whole(new)
             self._outside[new] = False
             self._inner.admit(new)
+        self._is_whole = not np.count_nonzero(self._outside)
         if self._inner.outgrown:
             inner = self._model_set(problem, self._inner.full_coef(), None)
             inner.admit(np.sort(self._inner.columns))
@@ -74,7 +73,7 @@ class WorkingSetMethod:
 
     def _wanted(self, forecasts: Sequence[tuple[Problem, Array, float]]) -> Indices:
         """The columns outside whose pull passes some share of l1 under some forecast gradient, strongest first."""
-        if not self._outside.any():
+        if self._is_whole:
             return np.empty(0, dtype=np.intp)
         excess = np.zeros(len(self._outside))
         for forecast in forecasts:
@@ -82,12 +81,14 @@ class WorkingSetMethod:
         wanted = np.flatnonzero((excess > 0) & self._outside)
         room = max(_FEWEST_ADMITTED, int(self._inner.growth * np.count_nonzero(self._inner.coef.any(axis=0))))
         if len(wanted) > room:
-            wanted = np.sort(wanted[np.argpartition(-excess[wanted] * self._per_length[wanted], room)[:room]])
+            wanted = np.sort(
+                wanted[np.argpartition(-excess[wanted] * reciprocal(self._design.norms[wanted]), room)[:room]]
+            )
         return wanted
 
     def _next_batch(self, pending: list[int]) -> list[int]:
         strengths, limit = self.referee.family.strengths, self.referee.batch_size
-        if not self._outside.any():
+        if self._is_whole:
             return pending[: min(limit, 50)]
         reach = _LONGEST_REACH * strengths[pending[0]]
         return [index for index in pending[: min(limit, _BATCH)] if strengths[index] >= reach]

@@ -6,6 +6,7 @@ import numpy as np
 
 from rlsspec.linalg.arrays import Array
 from rlsspec.linalg.kernel_design import KernelDesign, cache_bytes
+from rlsspec.linalg.threads import serial_blas
 from rlsspec.solvers.kernel.curvature import Curvature
 
 Inverse = Callable[[Array], Array]
@@ -42,8 +43,14 @@ def _by_lu(design: KernelDesign, curvature: Curvature, ridge: float) -> Inverse 
         run = slice(start, start + 64)
         system[:, run] = curvature.apply(np.ascontiguousarray(design.block(run).T))
     system[np.diag_indices(design.size)] += ridge
-    factor, pivots, failed = lapack.dgetrf(system, overwrite_a=True)
-    return None if failed else lambda g: lapack.dgetrs(factor, pivots, g)[0]
+    with serial_blas(design.size**3):
+        factor, pivots, failed = lapack.dgetrf(system, overwrite_a=True)
+
+    def inverse(g: Array) -> Array:
+        with serial_blas(g.size * len(g)):
+            return lapack.dgetrs(factor, pivots, g)[0]
+
+    return None if failed else inverse
 
 
 def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float, single: bool) -> Inverse | None:
@@ -71,7 +78,8 @@ def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float, singl
         np.multiply(block * roots[run], roots[left].T, out=system[run, left], casting="same_kind")
     system.flat[:: size + 1] += 1
     factorise, solve = lapack.get_lapack_funcs(("potrf", "potrs"), (system,))
-    factor, failed = factorise(system.T, overwrite_a=True, clean=False)
+    with serial_blas(size**3 / 3):
+        factor, failed = factorise(system.T, overwrite_a=True, clean=False)
 
     def inverse(g: Array) -> Array:
         w = g / ridge
@@ -81,7 +89,8 @@ def _by_cholesky(design: KernelDesign, curvature: Curvature, ridge: float, singl
             image = design.multiply(w)[active]
             target -= roots * (image - shares.T @ image * curvature.intercept)
         unit = np.abs(target).max(axis=0) + 1e-300  # single precision has a narrow range
-        step = roots * unit * solve(factor, (target / unit).astype(factor.dtype))[0]
+        with serial_blas(target.size * size):
+            step = roots * unit * solve(factor, (target / unit).astype(factor.dtype))[0]
         w[active] += step - shares * step.sum(axis=0) * curvature.intercept
         return w
 

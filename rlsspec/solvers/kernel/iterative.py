@@ -14,6 +14,7 @@ from rlsspec.linalg.arrays import EPS, Array, reciprocal
 from rlsspec.linalg.graph_root import GraphRoot
 from rlsspec.linalg.kernel_design import KernelDesign
 from rlsspec.linalg.low_rank import partial_factor, pivoted_cholesky
+from rlsspec.linalg.threads import serial_blas
 from rlsspec.solvers.kernel.curvature import Curvature
 
 Core = Callable[[Array], Array]  # the inverse of ridge + ΦᵀSΦ
@@ -61,7 +62,9 @@ def _whitening(gram: Array, ridge: float) -> Array:
     from scipy.linalg import lapack
 
     try:
-        return lapack.dtrtri(np.linalg.cholesky(gram + ridge * np.eye(len(gram))), lower=True)[0]
+        factor = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
+        with serial_blas(len(gram) ** 3 / 3):
+            return lapack.dtrtri(factor, lower=True)[0]
     except np.linalg.LinAlgError:  # round-off in the Gram matrix exceeds the ridge
         values, vectors = _spectrum(gram)
         return vectors.T / np.sqrt(values + ridge)

@@ -92,7 +92,7 @@ class System:
                 else:
                     base = base + _gram(rows, weights)
         rows = np.vstack([target.T, *(rows for rows, _ in blocks)])
-        with serial_blas():
+        with serial_blas(base.nnz * len(rows)):
             diagonal = base.nnz == len(target)
             solved = rows.T / base.diagonal()[:, None] if diagonal else definite_factor(base).solve(rows.T)
         if not blocks:

@@ -18,11 +18,11 @@ _ROUND_OFF = 1e-26
 
 class NewtonCg(Solver):
     def refusal(self, problem: Problem) -> str | None:
+        if problem.box.has_l1 or problem.box.has_bounds:
+            return f"takes only penalties that are sums of squares, unlike {problem.box_label or 'the bounds'}"
         loss = problem.loss
         if not (loss.convex and loss.can("gradient") and loss.can("curvature")):
             return f"needs a convex loss with a first and a second derivative, unlike {problem.loss_label}"
-        if problem.box.has_l1 or problem.box.has_bounds:
-            return f"takes only penalties that are sums of squares, unlike {problem.box_label or 'the bounds'}"
         for block in problem.blocks:
             if not isinstance(block.function, Quadratic) or block.on_predictions:
                 return f"takes only penalties that are sums of squares, unlike {block.label}"

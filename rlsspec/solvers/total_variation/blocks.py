@@ -31,7 +31,7 @@ def _damped_inverse(hessian: Array) -> Array:
 
     diagonal = hessian.diagonal()
     damping = _DAMPING * np.where(diagonal > 0, diagonal, diagonal.max() or 1.0)
-    with serial_blas():
+    with serial_blas(len(hessian) ** 3):
         factor, failed = lapack.dpotrf(hessian + np.diag(damping))
         if failed:
             return np.zeros_like(hessian)

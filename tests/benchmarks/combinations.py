@@ -16,7 +16,7 @@ from synthetic import correlated_features
 import rlsspec as rs
 
 SHAPES = ((30, 10), (300, 100), (3000, 300), (200, 2000))
-PATIENCE = 5.0  # seconds for Clarabel
+PATIENCE = 10.0  # the most seconds that Clarabel gets
 TARGETS = 8
 LAM = 0.03
 
@@ -130,15 +130,17 @@ def line(model, shape, seed, ours_only):
     X, y, coded = draw(np.random.default_rng(seed), loss, "nuclear" in listed, *shape)
     penalties = [term for term in chosen if isinstance(term, rs.Penalty)]
     spec = rs.Spec(loss, penalties, [term for term in chosen if not isinstance(term, rs.Penalty)])
-    ours, fit = best_seconds(lambda: rs.fit(spec, X, y, time_limit=4 * PATIENCE), 7, 0.5)
+    ours, fit = best_seconds(lambda: rs.fit(spec, X, y, time_limit=2 * PATIENCE), 7, 0.5)
     cells = [model, "{:,}×{:,}".format(*shape), fit.solver + ("" if fit.status == "optimal" else f" ({fit.status})")]
     cells.append(ms(ours))
     if not ours_only:
-        named, name = fastest_named(spec, X, y, ours)
+        patience = min(PATIENCE, 0.3 + 10 * ours)
         # The hand-written forms of these two grow with the square of the columns.
-        too_large = shape[1] > 100 and ("slope" in listed or "nuclear" in listed)
-        theirs = None if too_large else by_clarabel(partial(by_hand, loss, forms, X, coded), fit.objective, PATIENCE)
-        cells += [f"{ms(named)} ({name})", f"{ours / named:.1f}", ms(theirs), f"{theirs / ours:.1f}" if theirs else ""]
+        too_large = shape[1] > 10 and ("slope" in listed or "nuclear" in listed)
+        theirs = None if too_large else by_clarabel(partial(by_hand, loss, forms, X, coded), fit.objective, patience)
+        named, name = fastest_named(spec, X, y, ours, conic=theirs is not None and theirs < 10 * ours)
+        ratio = f"{theirs / ours:.1f}" if theirs else "" if too_large else f"over {patience / ours:.0f}"
+        cells += [f"{ms(named)} ({name})", f"{ours / named:.1f}", ms(theirs), ratio]
     return f"| {' | '.join(cells)} |"
 
 

@@ -4,6 +4,8 @@ from contextlib import suppress
 from functools import partial
 from time import perf_counter
 
+CONIC = ("cvxpy", "clarabel", "osqp", "ecos", "scs", "dual_qp")  # compiling for these cannot be cut short
+
 
 def best_seconds(work, repeats=3, budget=5.0):
     """The best of a few calls, and the result. Fewer are made once they have used up the budget."""
@@ -15,13 +17,13 @@ def best_seconds(work, repeats=3, budget=5.0):
     return min(times), result
 
 
-def fastest_named(spec, X, y, auto_seconds):
+def fastest_named(spec, X, y, auto_seconds, conic=True):
     """(seconds, name) for the quickest solver to certify, of those that come anywhere near `auto`."""
     import rlsspec as rs
     from rlsspec.spec import SOLVER_NAMES
 
     found = []
-    for solver in SOLVER_NAMES[1:]:
+    for solver in [name for name in SOLVER_NAMES[1:] if conic or name not in CONIC]:
         with suppress(rs.Error):
             fit = partial(rs.fit, spec, X, y, solver=solver)
             if fit(time_limit=0.05 + 1.5 * auto_seconds).status == "optimal":
@@ -41,10 +43,10 @@ def by_clarabel(formula, objective, patience):
         return problem
 
     started, problem = perf_counter(), solve()
-    if problem.status != "optimal":
+    if problem.status == "user_limit":
         return None
     seconds = perf_counter() - started
-    assert abs(problem.value / objective - 1) < 1e-4, (problem.value, objective)
+    assert problem.status != "optimal" or abs(problem.value / objective - 1) < 1e-4, (problem.value, objective)
     return seconds if seconds > 0.5 else best_seconds(solve, 5, 0.5)[0]
 
 

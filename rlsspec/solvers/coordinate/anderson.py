@@ -1,8 +1,11 @@
 """Anderson's acceleration of a fixed-point iteration."""
 
+import math
+
 import numpy as np
 
 from rlsspec.linalg.arrays import Array
+from rlsspec.solvers.coordinate.sweep_kernel import mixture
 
 _MEMORY = 12
 
@@ -12,8 +15,8 @@ class Anderson:
 
     def __init__(self, scale: Array, shape: tuple[int, ...]) -> None:
         self._scale, self._made = scale, 0
-        self._errors, self._ahead = np.empty((2, _MEMORY, int(np.prod(shape))))
-        self._products = np.empty((_MEMORY, _MEMORY))
+        self._errors, self._ahead = np.empty((2, _MEMORY, math.prod(shape)))
+        self._products, self._weights = np.empty((_MEMORY, _MEMORY)), np.empty(_MEMORY)
 
     def step(self, error: Array) -> Array:
         """The change to make in c."""
@@ -21,10 +24,8 @@ class Anderson:
         kept = min(self._made, _MEMORY)
         self._errors[slot], self._ahead[slot] = (error * self._scale).ravel(), error.ravel()
         self._products[slot, :kept] = self._products[:kept, slot] = self._errors[:kept] @ self._errors[slot]
-        products, step = self._products[:kept, :kept], error
-        if kept > 1 and products.diagonal().min() > 0:
-            inverse = products.diagonal() ** -0.5
-            mixture = inverse * np.linalg.solve(products * inverse * inverse[:, None] + 1e-10 * np.eye(kept), inverse)
-            step = (mixture / mixture.sum() @ self._ahead[:kept]).reshape(error.shape)
+        step = error
+        if kept > 1 and mixture(self._products, kept, self._weights):
+            step = (self._weights[:kept] @ self._ahead[:kept]).reshape(error.shape)
         self._ahead[:kept] -= step.ravel()
         return step

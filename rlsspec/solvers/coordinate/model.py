@@ -69,6 +69,7 @@ class GramModel(Model):
         super().__init__(stored)
         self._supports: list[Support] = []
         self._last: Problem | None = None
+        self._allowed = np.empty(0)
 
     @property
     def upkeep(self) -> float:
@@ -93,8 +94,10 @@ class GramModel(Model):
         stale = self._follow(problem, columns, w)
         self._supports = self._supports or [Support(row, self._box) for row in w]
         self.step = np.empty_like(w)  # free of the rounding of w
+        if stale or allowed is not self._allowed:
+            self._allowed, self._noises = allowed, [gradient_noise(allowed, g.whole().diagonal()) for g in self.grams]
         for t, support in enumerate(self._supports):
             gram = self.grams[t % len(self.grams)].whole()
             hessian = gram if self._stiffness is None else gram + self._stiffness
-            noise = gradient_noise(allowed, gram.diagonal())
+            noise = self._noises[t % len(self.grams)]
             self.step[t] = support.minimise(hessian, self._box, w[t], gradient[t], stale, noise)

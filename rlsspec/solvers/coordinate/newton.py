@@ -13,7 +13,6 @@ from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array, norm, reciprocal
 from rlsspec.problem.problem import Problem
-from rlsspec.solvers.coordinate.anderson import Anderson
 from rlsspec.solvers.coordinate.coupled import coupled_point, steps_worth_a_leap
 from rlsspec.solvers.coordinate.model import GramModel
 from rlsspec.solvers.coordinate.model_set import ModelSet, Point
@@ -42,6 +41,10 @@ class NewtonSet(ModelSet):
         return replace(candidate, duals=[slope + model.weights * self._stored.apply(model.step)])
 
     def _penalty(self, problem: Problem, w: Array) -> float:
+        """Less a constant, for the columns outside."""
+        if not problem.blocks:
+            box = problem.box if problem.box.l1.size == problem.box.l2.size == 1 else problem.box.rows(self.columns)
+            return box.value(w[:, self._stored.lead :].T)
         coef = self._full(w)
         return problem.box.value(coef) + sum(block.function.value(block.apply(coef, coef)) for block in problem.blocks)
 
@@ -52,6 +55,8 @@ class NewtonSet(ModelSet):
         return np.maximum(self._inflation * curvature, floor + 1e-100)
 
     def _solve(self, problem: Problem, w: Array, effort: int, strength: float) -> None:
+        from rlsspec.solvers.coordinate.anderson import Anderson
+
         model, loss, point = self._model, problem.loss, self._point or self._at(problem, w)
         # A convex scalar penalty's value may be slow, and the model's slope bounds its rise.
         by_slope = self._splitting.scalar and problem.convex
@@ -85,7 +90,9 @@ class NewtonSet(ModelSet):
                 allowed = self._allowed(problem, point.w, point.loss, effort)
                 mixer = Anderson(reciprocal(self._stored.norms), w.shape)
             fresh, w = fresh and ahead is None, point.w.copy()
-            model.minimise(problem, self.columns, w, gradient, looseness * allowed, guess)
+            model.minimise(
+                problem, self.columns, w, gradient, allowed if looseness == 1 else looseness * allowed, guess
+            )
             ahead = guess = None
             trial = self._at(problem, w)
             rise = -float(np.vdot(gradient, w - point.w)) if by_slope else self._penalty(problem, w) - penalty

@@ -284,7 +284,7 @@ def scalar_rise(box: Array, old: Array, old_slopes: Array, w: Array, slopes: Arr
 
 
 @kernel
-def _mixture(products: Array, kept: int, out: Array) -> bool:
+def mixture(products: Array, kept: int, out: Array) -> bool:
     """The weights, summing to 1, that make the remembered steps cancel best."""
     work = products[:kept, :kept].copy()
     for i in range(kept):
@@ -337,7 +337,7 @@ def descend(
     """
     size, flat = len(w), residual.reshape(residual.size)
     steps, points, residuals = np.empty((_MEMORY, size)), np.empty((_MEMORY, size)), np.empty((_MEMORY, len(flat)))
-    products, mixture, before, kept_slopes = np.empty((_MEMORY, _MEMORY)), np.ones(_MEMORY), w.copy(), slopes.copy()
+    products, shares, before, kept_slopes = np.empty((_MEMORY, _MEMORY)), np.ones(_MEMORY), w.copy(), slopes.copy()
     best, made, slot, roots = np.inf, 0, 0 * most, np.sqrt(smooth.lengths)
     first = least = np.inf
     for sweeps in range(1, most + 1):
@@ -362,9 +362,9 @@ def descend(
             _copy(slopes, kept_slopes)
             for k in range(kept):
                 products[slot, k] = products[k, slot] = _dot(steps[k], steps[slot])
-            if not _mixture(products, kept, mixture):
+            if not mixture(products, kept, shares):
                 made, kept = 0, 0
-        _mix(points, mixture, kept, slot, before)
-        _mix(residuals, mixture, kept, slot, flat)
+        _mix(points, shares, kept, slot, before)
+        _mix(residuals, shares, kept, slot, flat)
         _copy(before, w)
     return most, False

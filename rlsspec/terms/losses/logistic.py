@@ -64,5 +64,4 @@ def _softplus(x: Array) -> Array:
 
 
 def _sigmoid(x: Array) -> Array:
-    odds = np.exp(-np.abs(x))
-    return np.where(x >= 0, 1.0, odds) / (1 + odds)
+    return 1 / (1 + np.exp(np.minimum(-x, 709.0)))  # any more would overflow

@@ -10,6 +10,7 @@ from rlsspec.certificate.verdict import Candidate
 from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.problem import Family, Problem
+from rlsspec.solvers.coordinate.splitting import why_not_separable
 from rlsspec.solvers.coordinate.working_set import WorkingSetMethod
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
@@ -36,9 +37,9 @@ class SquareRoot(Solver):
     def refusal(self, problem: Problem) -> str | None:
         if not isinstance(problem.loss, RootOfSquares):
             return f"needs a smooth loss or root_mean_squared; {problem.loss_label} is neither"
-        if problem.blocks:
-            return f"takes root_mean_squared only with lasso, ridge and bounds, unlike {problem.blocks[0].label}"
-        return None
+        if problem.blocks and not (problem.targets == 1 and problem.has_certificate):
+            return f"takes root_mean_squared with {problem.blocks[0].label} only for one target, and given a bound"
+        return why_not_separable(problem)
 
     def run(self, referee: Referee) -> None:
         loss = referee.first.loss

@@ -9,7 +9,7 @@ from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms, dense, scaled
 from rlsspec.problem.problem import Problem
 from rlsspec.problem.scales import coefficient_units, zero_objective
 from rlsspec.solvers.lagrangian.envelope import Envelope
-from rlsspec.solvers.lagrangian.system import ALL_DENSE, System, is_wide
+from rlsspec.solvers.lagrangian.system import ALL_DENSE, System
 from rlsspec.solvers.line_search import flat_reach
 from rlsspec.solvers.polish.snapping import Kinks
 from rlsspec.terms.functions.box import ElasticBox
@@ -28,6 +28,13 @@ def dense_rows(problem: Problem) -> int:
     return on_predictions + sum(operator.rows for operator in operators if isinstance(operator.matrix, np.ndarray))
 
 
+def always_free(problem: Problem) -> Array:
+    """Flags for the columns that start in the working set. The others rest on a kink at 0 until they are pulled off."""
+    box = problem.box
+    rests = (problem.start() == 0) & ((box.l1 > 0) | (box.lower == 0) | (box.upper == 0))
+    return ~rests[:, 0] | (len(rests) <= ALL_DENSE)
+
+
 def _terms(problem: Problem) -> list[Block]:
     return [*problem.terms, *([] if problem.box.is_zero else [Block(problem.box)])]
 
@@ -36,18 +43,13 @@ class Multipliers:
     """x holds the coefficients over their units, and then the intercept over its own."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._units, columns = problem, coefficient_units(problem), problem.design.shape[1]
+        self._problem, self._units = problem, coefficient_units(problem)
         self._size = abs(zero_objective(problem)) or 1.0
         design, self._shift = problem.design.explicit()
-        design = dense(design) if is_wide(columns, dense_rows(problem)) else design
         self.terms = [self._envelope(term, design) for term in _terms(problem)]
         self._x = np.vstack([problem.start() / self._units, np.zeros((int(problem.intercept), 1))])
-        self._free, self.steps = np.ones(len(self._x), dtype=bool), 0
-        if columns > ALL_DENSE:
-            box = problem.box
-            rests = (problem.start() == 0) & ((box.l1 > 0) | (box.lower == 0) | (box.upper == 0))
-            self._free[:columns] = ~rests[:, 0]
-        self._system = System(self.terms, np.flatnonzero(self._free))
+        self._free, self.steps = np.append(always_free(problem), np.ones(int(problem.intercept), dtype=bool)), 0
+        self._system = System(self.terms, np.flatnonzero(self._free), dense_rows(self._problem))
 
     def _envelope(self, term: Block, design: AnyMatrix) -> Envelope:
         problem, columns = self._problem, len(self._units)
@@ -57,12 +59,12 @@ class Multipliers:
             matrix = np.eye(columns) if columns <= ALL_DENSE else sparse.eye_array(columns, format="csr")
         else:
             matrix = dense(term.operator.matrix) if columns <= ALL_DENSE else term.operator.matrix
-        matrix = scaled(matrix, self._units.T)
         level = np.full((matrix.shape[0], int(problem.intercept)), problem.unit * term.on_predictions)
         if isinstance(matrix, np.ndarray):
             matrix = np.hstack([matrix, level])
+            matrix[:, :columns] *= self._units.T
         else:
-            matrix = sparse.hstack([matrix, sparse.csr_array(level)], format="csr")
+            matrix = sparse.hstack([scaled(matrix, self._units.T), sparse.csr_array(level)], format="csr")
         # At a stiffness of 1, a term resists a change in x about as much as the loss does.
         if term.on_predictions:
             return Envelope(term.function, matrix, np.full((1, 1), len(level) * problem.unit**2 / self._size))
@@ -120,7 +122,7 @@ class Multipliers:
         wanted = np.flatnonzero(outside & (excess > 0))
         wanted = wanted[np.argsort(-excess[wanted])[: max(_FEWEST_ADMITTED, np.count_nonzero(moving))]]
         self._free[wanted] = True
-        self._system = System(self.terms, np.flatnonzero(self._free))
+        self._system = System(self.terms, np.flatnonzero(self._free), dense_rows(self._problem))
         return True
 
     def _minimise(self, damping: float, center: Array, noise: float, slack: float, most_steps: int) -> None:

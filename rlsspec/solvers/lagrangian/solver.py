@@ -4,14 +4,12 @@ from rlsspec.clock import check_clock, seconds_left
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.lagrangian.bends import has_bend
 from rlsspec.solvers.lagrangian.envelope import bends_smoothly
-from rlsspec.solvers.lagrangian.method import Multipliers, dense_rows
-from rlsspec.solvers.lagrangian.system import is_wide
+from rlsspec.solvers.lagrangian.method import Multipliers, always_free, dense_rows
+from rlsspec.solvers.lagrangian.system import why_too_large
 from rlsspec.solvers.polish import polish
 from rlsspec.solvers.referee import Referee
 from rlsspec.solvers.solver import Solver
 
-_LARGEST_SYSTEM = 4000
-_MOST_DENSE_ENTRIES = 1e8
 _SOFTEST, _WARM, _STIFFEST = 0.5, 30.0, 1e9
 _CLEAN = 3e3  # beyond this stiffness, round-off in the multipliers starts to show in the gap
 _GROWTH, _SLACK = 3.0, 10.0
@@ -34,14 +32,7 @@ class AugmentedLagrangian(Solver):
             return "takes one target"
         if problem.design.is_identity:
             return "is not for a signal"
-        columns, rows = problem.design.shape[1], dense_rows(problem)
-        if is_wide(columns, rows) and rows <= _LARGEST_SYSTEM and rows * columns <= _MOST_DENSE_ENTRIES:
-            return None
-        if is_wide(columns, rows) or columns > _LARGEST_SYSTEM:
-            return (
-                f"takes at most {_LARGEST_SYSTEM:,} columns, or that many rows and {_MOST_DENSE_ENTRIES:,.0f} entries"
-            )
-        return None
+        return why_too_large(int(always_free(problem).sum()), dense_rows(problem))
 
     def run(self, referee: Referee) -> None:
         method: Multipliers | None = None

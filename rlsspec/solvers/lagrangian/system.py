@@ -9,25 +9,34 @@ from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, dense
 from rlsspec.linalg.graph_differences import definite_factor
 from rlsspec.linalg.threads import serial_blas
 from rlsspec.solvers.lagrangian.envelope import Envelope
+from rlsspec.solvers.solver import SolverFailure
 
 ALL_DENSE = 150  # unknowns, up to which SciPy's overhead outweighs what sparsity saves
+_LARGEST, _MOST_DENSE_ENTRIES = 4000, 1e8
 _STALE = 0.03  # a smooth loss's Hessian is kept until its rows' curvatures have moved by this share
 
 
-def is_wide(unknowns: int, dense_rows: int) -> bool:
+def _is_wide(unknowns: int, dense_rows: int) -> bool:
     return unknowns > max(ALL_DENSE, 1.5 * dense_rows)
+
+
+def why_too_large(unknowns: int, dense_rows: int) -> str | None:
+    fits = min(unknowns, dense_rows) <= _LARGEST and unknowns * dense_rows <= _MOST_DENSE_ENTRIES
+    if fits or unknowns <= min(_LARGEST, 1.5 * dense_rows):
+        return None
+    return f"works on {_LARGEST:,} columns at most, or on that many rows and {_MOST_DENSE_ENTRIES:,.0f} entries"
 
 
 class _Part:
     """One term, on the free unknowns and the rows that see them."""
 
-    def __init__(self, term: Envelope, free: Indices) -> None:
+    def __init__(self, term: Envelope, free: Indices, as_dense: bool) -> None:
         self._term, self._seen = term, np.arange(term.matrix.shape[0])
         self.matrix = term.matrix if len(free) == term.matrix.shape[1] else term.matrix[:, free]
         if not isinstance(self.matrix, np.ndarray):
             self._seen = np.flatnonzero(np.diff(self.matrix.indptr))
             self.matrix = self.matrix[self._seen]
-            if len(free) <= ALL_DENSE and len(self._seen) <= 10 * ALL_DENSE:
+            if as_dense or (len(free) <= ALL_DENSE and len(self._seen) <= 10 * ALL_DENSE):
                 self.matrix = dense(self.matrix)
         self._kept: tuple[Array, Array] | None = None
 
@@ -65,10 +74,12 @@ def _gram(rows: AnyMatrix, weights: Array) -> AnyMatrix:
 
 
 class System:
-    def __init__(self, terms: Sequence[Envelope], free: Indices) -> None:
-        self.free, self._parts = free, [_Part(term, free) for term in terms]
-        dense_rows = sum(len(part.matrix) for part in self._parts if isinstance(part.matrix, np.ndarray))
-        self._wide = is_wide(len(free), dense_rows) and isinstance(terms[0].matrix, np.ndarray)
+    def __init__(self, terms: Sequence[Envelope], free: Indices, dense_rows: int) -> None:
+        """The first term is the loss."""
+        if reason := why_too_large(len(free) - 1, dense_rows):  # the intercept does not count
+            raise SolverFailure(reason)
+        self.free, self._wide = free, _is_wide(len(free), dense_rows)
+        self._parts = [_Part(term, free, self._wide and term is terms[0]) for term in terms]
 
     def solve(self, damping: float, target: Array) -> Array:
         """The other unknowns stay at 0."""

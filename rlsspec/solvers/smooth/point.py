@@ -10,6 +10,7 @@ from rlsspec.solvers.line_search import flat_reach
 from rlsspec.solvers.smooth.hessian import Hessian
 
 _LOOSEST, _TIGHTEST = 0.03, 1e-10  # shares of the gradient's square that a step may leave
+_FAINT = 1e-14  # of the objective: steps that gain less, and do not cut the gradient, have met round-off
 
 
 class Point:
@@ -29,7 +30,7 @@ class Point:
 
     def minimise(self, hessian: Hessian, goal: float, most_steps: int) -> bool:
         """Step until the relative gap seems to be within the goal, or round-off is reached. False if it gave up."""
-        problem, least, error = self._problem, np.inf, 1.0
+        problem, least, error, gain = self._problem, np.inf, 1.0, np.inf
         while True:
             resistance = self._resistance(self.x[:-1])
             gradient = np.vstack([problem.design.adjoint(self._slopes) + resistance, self._slopes.sum(axis=0)])
@@ -39,7 +40,7 @@ class Point:
             target, softness = -gradient * hessian.units, hessian.units**2
             softness[:-1] = np.where(problem.box.l2 > 0, 1 / problem.box.l2, softness[:-1])
             error = weighted_square(softness, gradient) / (2 * size)
-            if error <= goal or least / 2 < error < 1e-12:
+            if error <= goal or (error > least / 2 and min(error, gain) < _FAINT):
                 return True
             if self.steps >= most_steps or seconds_left() <= 0 or not error < np.inf:
                 return False
@@ -47,7 +48,7 @@ class Point:
             if (move := hessian.solve(target, share)) is None or not (decrement := float(np.vdot(move, target))) > 0:
                 return False
             self._advance(move * hessian.units, decrement, resistance)
-            least, self.steps = min(least, error), self.steps + 1
+            least, gain, self.steps = min(least, error), decrement / size, self.steps + 1
 
     def _advance(self, move: Array, decrement: float, resistance: Array) -> None:
         problem, start = self._problem, self._predictions

@@ -100,11 +100,12 @@ MODELS = [
 ]
 
 
-def draw(rng, loss, several, n, p):
+def draw(rng, loss, several, n, p, X=None):
     """X, the user's y, and the matrix that the hand-written loss takes. The true w is flat in runs of five."""
-    X, targets = correlated_features(rng, n, p), 4 if loss == "multinomial" else TARGETS if several else 1
+    X = correlated_features(rng, n, p) if X is None else X
+    targets = 4 if loss == "multinomial" else TARGETS if several else 1
     runs = np.zeros((p // 5, targets))
-    runs[rng.choice(p // 5, min(6, p // 10), replace=False)] = rng.standard_normal((min(6, p // 10), targets))
+    runs[rng.choice(min(p // 5, 600), min(6, p // 10), replace=False)] = rng.standard_normal((min(6, p // 10), targets))
     signal = X @ np.repeat(runs, 5, axis=0)
     signal /= signal.std(axis=0)
     y = signal + 0.5 * rng.standard_normal(signal.shape)

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 from by_hand import LONG, ByHand
-from random_specs import random_case
+from random_specs import LOSSES, make_case, random_case
 from scipy import sparse
 
 import rlsspec as rs
@@ -14,11 +14,11 @@ NAMED += ["fista", "admm", "lbfgsb", "lars", "split_bregman", "saga", "ista"]
 SMOOTH = ("squared", "half_squared", "huber", "squared_hinge", "logistic", "multinomial", "poisson")
 
 
-def _harmed(seed):
-    case, rng = random_case(seed), np.random.default_rng([seed, 2])
+def _harmed(case, seed, few_rows=0.15):
+    rng = np.random.default_rng([seed, 2])
     spec, X, y, weights = case.spec, case.X.copy(), case.y, case.weights
     n, p = X.shape
-    harm = rng.random(10) < [0.3, 0.25, 0.15, 0.15, 0.3, 0.1, 0.1, 0.15, 0.2, 0.2]
+    harm = rng.random(10) < [0.3, 0.25, 0.15, 0.15, 0.3, 0.1, 0.1, few_rows, 0.2, 0.2]
     if harm[0]:
         X[:, 1], X[:, 4] = X[:, 0], X[:, 2] - X[:, 3]
     if harm[1]:
@@ -42,7 +42,7 @@ def _harmed(seed):
 
 def hostile_case(seed):
     """A spec, and the arguments to fit it with."""
-    spec, X, y, weights, offset, is_sparse = _harmed(seed)
+    spec, X, y, weights, offset, is_sparse = _harmed(random_case(seed), seed)
     rng = np.random.default_rng([seed, 3])
     kind = rng.choice(["plain", "signal", "polynomial", "concave", "residual"], p=[0.6, 0.12, 0.08, 0.08, 0.12])
     p, keys = X.shape[1], {"standardize": spec.standardize, "intercept": spec.intercept}
@@ -64,6 +64,48 @@ def hostile_case(seed):
         spec = rs.Spec("none", spec.penalty, {"type": "residual", "radius": radius}, **keys)
     X = X.astype(np.float32) if rng.random() < 0.1 else X
     return spec, (sparse.csr_array(X) if is_sparse else X, y, weights, offset)
+
+
+def _large_terms(rng, family):
+    """A loss, penalties and constraints that `auto` gives to a route which small problems do not reach."""
+    if family == "newton":
+        return rng.choice(SMOOTH[2:]), [["ridge"], ["ridge"], ["ridge"], ["tikhonov"], []][rng.integers(5)], []
+    if family == "softmax":
+        return "multinomial", [rng.choice(["lasso", "elastic_net"])], ["bounds"] * (rng.random() < 0.3)
+    if family == "root":
+        return "root_mean_squared", ["group_lasso", "lasso"][: rng.integers(1, 3)], ["bounds"] * (rng.random() < 0.3)
+    loss = rng.choice([name for name in LOSSES if name != "multinomial"])
+    linked = rng.choice(["linear", "linear", "group_lasso overlapping", "tv grid", "tv trend", "tv graph"])
+    penalties, constraints = [rng.choice(["lasso", "lasso", "elastic_net", "ridge"])], ["bounds"] * (rng.random() < 0.2)
+    return (
+        (loss, penalties, [*constraints, linked]) if linked == "linear" else (loss, [*penalties, linked], constraints)
+    )
+
+
+def large_case(seed):
+    """Like `hostile_case`, with 50 to 300 columns."""
+    rng = np.random.default_rng([seed, 5])
+    family = ["newton", "lagrangian", "newton", "lagrangian", "softmax", "newton", "root"][seed % 7]
+    shapes = (
+        [(40, 160), (60, 300), (200, 160), (120, 50)] if family == "lagrangian" else [(40, 120), (80, 60), (300, 50)]
+    )
+    loss, penalties, constraints = _large_terms(rng, family)
+    weighted, standardize, free_column, offset, no_intercept, separable, rare = rng.random(7) < [0.4, 0.4, *[0.2] * 5]
+    case = make_case(
+        *(seed, str(loss), list(map(str, penalties)), list(map(str, constraints))),
+        *(weighted, bool(standardize), free_column),
+        offset=offset,
+        intercept=not no_intercept,
+        shape=shapes[rng.integers(len(shapes))],
+    )
+    if LOSSES[loss][1] in ("sign", "class"):
+        if rare:
+            case.y[3:][case.y[3:] == case.y.max()] = case.y.min()
+            case.y[0 if loss != "multinomial" else 2] = 1 if loss != "multinomial" else 2
+        if separable:
+            case.X[:, 5] += 10 * case.y
+    spec, X, y, weights, offset, is_sparse = _harmed(case, seed, few_rows=0.04)
+    return spec, (sparse.csr_array(X * (rng.random(X.shape) < 0.3)) if is_sparse else X, y, weights, offset)
 
 
 def attempt(call, *arguments, **keywords):

@@ -74,6 +74,11 @@ class Referee:
         return [index for index, done in enumerate(self.certified) if not done]
 
     @property
+    def cvxpy_follows(self) -> bool:
+        """Whether a method that is making slow progress had better give up."""
+        return self.automatic and all(term.function.can("cvxpy") for term in self.first.terms)
+
+    @property
     def batch_size(self) -> int:
         """How many candidates can be judged at once in modest memory."""
         return max(1, _ENTRIES_A_BATCH // (max(self.first.design.shape) * self.first.targets))

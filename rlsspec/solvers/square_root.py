@@ -56,6 +56,8 @@ class SquareRoot(Solver):
             referee.submit(index, Candidate(coef, np.zeros(problem.targets), [dual]))
             last = list(trials)
             check_clock()
+            if problem.blocks and referee.cvxpy_follows and not referee.certified[index]:
+                return  # sweeps are slow near an exact fit, and smaller lambdas are nearer
 
 
 def _at_scale(problem: Problem, loss: RootOfSquares, scale: float, start: Array) -> _Trial:

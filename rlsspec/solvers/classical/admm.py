@@ -34,6 +34,9 @@ class Admm(Iterative):
         functions = [term.function for term in problem.terms]
         return any(not f.can("cvxpy") or f.cvxpy_entries(problem.coef_shape) for f in functions)
 
+    def lands_on_kinks(self, problem: Problem) -> bool:
+        return all(block.picks_rows or isinstance(block.function, Quadratic) for block in problem.blocks)
+
     def minimise(self, run: Run) -> None:
         problem, x = run.problem, run.start
         stack = Stack(problem, [*problem.terms, *_box_terms(problem.box)])

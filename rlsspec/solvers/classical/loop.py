@@ -46,7 +46,7 @@ class Run:
         self.last: tuple[Candidate, Verdict] | None = None
         self._referee, self._index, self._limit = referee, index, limit
         self._bounded = self.problem.has_certificate
-        self._impatient = referee.automatic and all(term.function.can("cvxpy") for term in self.problem.terms)
+        self._impatient = referee.cvxpy_follows
         # About the iterations that cost as much as an interior point method's factorisations.
         self._worth_waiting = max(5 * _PATIENCE, 20 * min(self.problem.design.shape) * self.problem.targets)
         self._least_interval = 8 if referee.automatic else 1
@@ -97,6 +97,10 @@ class Iterative(Solver):
     def suits(self, problem: Problem) -> bool:
         return False
 
+    def lands_on_kinks(self, problem: Problem) -> bool:
+        """Whether its iterates have exact zeros and ties, so that one that has settled needs no polish."""
+        return True
+
     @abstractmethod
     def minimise(self, run: Run) -> None:
         """Iterate from `run.start`, the coefficients with the intercept as a last row, while `run.continues`."""
@@ -116,7 +120,7 @@ class Iterative(Solver):
             # Someone who asks for k iterations wants to see the k-th iterate.
             if (
                 run.last is not None
-                and not run.finished
+                and not (run.finished and self.lands_on_kinks(run.problem))
                 and (referee.certified[index] or run.iteration != referee.max_iterations)
             ):
                 polish_at(referee, index, *run.last, run.iteration)

@@ -11,6 +11,7 @@ from rlsspec.solvers.coordinate.support_step import MOST_ENTRIES
 from rlsspec.terms.functions.softmax import Softmax
 
 _MOST_FLOPS = 2e10
+_MOST_SHIFTS = 2
 _NEAR = 0.97  # an entry at 0 is in play once its gradient reaches this share of its l1
 _OWN_SHARE = 0.5 + 1e-7  # of the loss's `curvature`, which doubles the diagonal; the excess keeps the model definite
 
@@ -87,9 +88,30 @@ class SoftmaxModel(GramModel):
             return self.minimise(problem, columns, w, gradient, allowed, guess)
         if len(j):
             hessian.extend(j, t)
-        entries = hessian.t, hessian.j
-        here, slope, box = w[entries], gradient[entries], self._box.take(hessian.j, axis=1)
-        self._supports = self._supports or [Support(here, box)]
+        entries, box = (hessian.t, hessian.j), self._box.take(hessian.j, axis=1)
         noise = gradient_noise(allowed[hessian.j], hessian.matrix.diagonal()[: self._size])
-        self._supports[0].minimise(hessian.matrix, box, here, slope, stale, noise)
-        w[entries], gradient[entries] = here, slope
+        for shifts_left in reversed(range(_MOST_SHIFTS + 1)):
+            here, slope = w[entries], gradient[entries]
+            self._supports = self._supports or [Support(here, box)]
+            self._supports[0].minimise(hessian.matrix, box, here, slope, stale, noise)
+            w[entries], gradient[entries] = here, slope
+            if not (shifts_left and _shift_classes(w, self._box)):
+                break
+            self._supports, stale = [], True
+
+
+def _shift_classes(w: Array, box: Array) -> bool:
+    """Move a lopsided column's coefficients alike, to where its penalty is least. False if there is none.
+
+    The loss does not see such a move, but the model's excess resists it, and on a long column outweighs the lasso.
+    """
+    if not len(full := np.flatnonzero(w.all(axis=0) & (box[0] > 0))):
+        return False
+    (l1, l2, lower, upper), part, classes = box[:, full], w[:, full], len(w)
+    lopsided = np.abs((l1 * np.sign(part) + l2 * part).sum(axis=0)) > l1 / 2
+    # The least point is on a kink, or is the stationary point of a piece between two: the median of them all.
+    stationary = part.mean(axis=0) + np.linspace(-1, 1, classes + 1)[:, None] * l1 / np.maximum(l2, 1e-100 * l1)
+    shift = np.median(np.vstack([part, stationary]), axis=0)
+    shift = lopsided * np.clip(shift, part.max(axis=0) - upper, part.min(axis=0) - lower)
+    w[:, full] = np.clip(part - shift, lower, upper)
+    return bool(shift.any())

@@ -14,7 +14,8 @@ _SOFTEST, _WARM, _STIFFEST = 0.5, 30.0, 1e9
 _CLEAN = 3e3  # beyond this stiffness, round-off in the multipliers starts to show in the gap
 _GROWTH, _SLACK = 3.0, 10.0
 _CLOSE, _EXACT = 1e-9, 3e-14
-_MOST_STEPS = 600
+_FEWEST_STEPS, _MOST_STEPS = 200, 600
+_ENTRIES_A_STEP = 100  # of the terms' matrices, which cost CVXPY about as much as a Newton step costs here
 _PATIENCE = 4  # updates at the full stiffness that fail to halve the error, or answers that fail to certify
 
 
@@ -46,8 +47,16 @@ class AugmentedLagrangian(Solver):
                 return
 
 
+def _step_limit(referee: Referee) -> int:
+    """Near a linear program a step may pass only one kink, so hand on once CVXPY would have finished."""
+    if not referee.cvxpy_follows:
+        return _MOST_STEPS
+    entries = dense_rows(referee.first) * referee.first.design.shape[1]
+    return min(max(entries // _ENTRIES_A_STEP, _FEWEST_STEPS), _MOST_STEPS)
+
+
 def _solve(referee: Referee, index: int, method: Multipliers, stiffness: float) -> None:
-    most, least, stalls, tries = referee.max_iterations or _MOST_STEPS, np.inf, 0, 0
+    most, least, stalls, tries = referee.max_iterations or _step_limit(referee), np.inf, 0, 0
     while True:
         error = method.advance(stiffness, most, _SLACK)
         slow, stalls = error > least / 10, 0 if error < least / 2 or stiffness < _STIFFEST else stalls + 1

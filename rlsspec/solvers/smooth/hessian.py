@@ -25,6 +25,7 @@ class Hessian:
         self._lengths = np.append(design.norms, design.shape[0] ** 0.5 * problem.intercept)[:, None]
         self._single = design.unit_columns()
         self._type = np.float64 if self._single is None else np.float32
+        self.products_left = np.inf  # after which `solve` gives up
         self._shares: Array | None = None  # each class's probability, under a softmax
         self._inverse: Array | None = None  # in the problem's own units, and perhaps of an earlier Hessian
         rows, columns = design.shape
@@ -59,9 +60,11 @@ class Hessian:
             if self._debt >= self._upkeep:
                 self._invert()
             most = _MOST_PRODUCTS if last_try else int(self._upkeep - self._debt) + 2 * _PRECONDITIONED
+            most = int(min(most, self.products_left))
             more, used = conjugate_gradients(self._times, rest, self._preconditioned, goal, most)
             move, self._debt = move + more, self._debt + max(used - _PRECONDITIONED, 0)
-            if used < most or last_try:
+            self.products_left -= used
+            if used < most or last_try or self.products_left <= 0:
                 break
             rest = target - self._times(move)
         return move if used < most else None

@@ -12,6 +12,7 @@ from rlsspec.terms.functions.quadratic import Quadratic
 
 _FEWEST_UNKNOWNS = 50  # below this a factor of the Hessian costs less than the products
 _MOST_STEPS = 500
+_FEWEST_PRODUCTS, _PRODUCTS_AN_UNKNOWN = 2000, 10  # beyond which `auto` hands on to a solver that factors
 _SINGLE_FIT, _ON_A_PATH = 1e-18, 1e-15  # the relative gap to aim at: the coefficients' error is about its root
 _ROUND_OFF = 1e-26
 
@@ -40,6 +41,8 @@ class NewtonCg(Solver):
         goal = min(_SINGLE_FIT if len(strengths) == 1 else _ON_A_PATH, 1e-3 * referee.tolerance)
         for index in referee.pending:
             point = Point(referee.problem(index), _forecast(past, strengths[index], first))
+            if referee.automatic:
+                hessian.products_left = max(_FEWEST_PRODUCTS, _PRODUCTS_AN_UNKNOWN * point.x.size)
             # Where the loss's dual has a bounded domain, the gap can be of first order in the gradient.
             for aim in (goal, _ROUND_OFF):
                 settled = point.minimise(hessian, aim, referee.max_iterations or _MOST_STEPS)
@@ -49,7 +52,8 @@ class NewtonCg(Solver):
                     break
             if referee.automatic and not referee.certified[index]:
                 return
-            past = [*past[-2:], (np.log(strengths[index]), point.x)]
+            place = np.log(strengths[index])
+            past = [*(known for known in past[-2:] if known[0] != place), (place, point.x)]
 
 
 def _forecast(past: list[tuple[float, Array]], strength: float, problem: Problem) -> Array:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache
 from threading import Event, Lock
@@ -14,7 +14,6 @@ from rlsspec.clock import OutOfTime
 from rlsspec.progress import listening
 
 Result = TypeVar("Result")
-_POOL_IN_USE = Lock()  # BLAS's limit is the whole process's, so two pools at once could leave it lowered
 
 
 @cache
@@ -23,6 +22,39 @@ def _blas(scipy_loaded: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """BLAS's limit is the whole process's, so two holders at once could leave it lowered."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._restore: Callable[[], None] | None = None
+
+    @contextmanager
+    def lowered(self, threads: int) -> Iterator[bool]:
+        """Yields False, and changes nothing, while somebody else holds the limit."""
+        with ExitStack() as stack:
+            if is_ours := (lock := self._lock).acquire(blocking=False):
+                stack.callback(lock.release)
+                stack.callback(self._lift)
+                self._restore = _blas("scipy.linalg" in sys.modules).limit(limits=threads).restore_original_limits
+            yield is_ours
+
+    def _lift(self) -> None:
+        if self._restore is not None:
+            self._restore()
+        self._restore = None
+
+    def after_fork(self) -> None:
+        """The thread that held the limit does not exist in the child, so it would never let go."""
+        self._lock = Lock()
+        self._lift()
+
+
+_LIMIT = _BlasLimit()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_LIMIT.after_fork)
 
 
 @contextmanager
@@ -34,31 +66,24 @@ def workers(most: int) -> Iterator[tuple[ThreadPoolExecutor | None, int]]:
         # SCS brings a BLAS built without threads, which says nothing of that.
         limits = [library["num_threads"] for library in blas.info() if library.get("threading_layer") != "disabled"]
         cores = min(limits, default=os.cpu_count() or 1)
-        if (threads := min(most, cores)) > 1 and _POOL_IN_USE.acquire(blocking=False):
-            try:
-                with blas.limit(limits=cores // threads):
+        if (threads := min(most, cores)) > 1:
+            with _LIMIT.lowered(cores // threads) as is_ours:
+                if is_ours:
                     pool = ThreadPoolExecutor(threads)
                     try:
                         yield pool, threads
                     finally:
                         pool.shutdown(cancel_futures=True)
-            finally:
-                _POOL_IN_USE.release()
-            return
+                    return
     yield None, 1
 
 
-@contextmanager
-def serial_blas(flops: float) -> Iterator[None]:
+def serial_blas(flops: float) -> AbstractContextManager[object]:
     """For a call into SciPy, whose BLAS has threads of its own that spin against NumPy's once they are woken.
 
     A tiny call does not wake them, and a long one is worth it.
     """
-    with ExitStack() as stack:
-        if 1e3 < flops < 2e9 and _POOL_IN_USE.acquire(blocking=False):
-            stack.callback(_POOL_IN_USE.release)
-            stack.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
-        yield
+    return _LIMIT.lowered(1) if 1e3 < flops < 2e9 else nullcontext()
 
 
 def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -39,11 +40,23 @@ def _wait_until(ready: Callable[[float], object]) -> None:
             raise OutOfTime
 
 
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end its child, which would go on solving for nobody."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_GLANCE)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _in_a_fork(work: Work) -> Any:
-    receiver, sender = Pipe(duplex=False)
+    parent, (receiver, sender) = os.getpid(), Pipe(duplex=False)
     if (child := os.fork()) == 0:
         try:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
+            _end_with(parent)
             sender.send(work())
         finally:
             os._exit(0)
@@ -51,12 +64,13 @@ def _in_a_fork(work: Work) -> Any:
         sender.close()
         _wait_until(receiver.poll)
         return receiver.recv()
-    except EOFError:
+    except (EOFError, OSError):  # the second, if it died in the middle of its reply
         return None
     finally:
         receiver.close()
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+        with suppress(ProcessLookupError, ChildProcessError):  # a program that ignores SIGCHLD has nothing to wait for
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
 
 
 def _in_a_worker(work: Work) -> Any:
@@ -80,7 +94,8 @@ def _in_a_worker(work: Work) -> Any:
             if isinstance(error, EOFError | OSError | pickle.UnpicklingError):
                 return None
             raise
-    _idle[os.getpid()] = worker
+    if _idle.setdefault(os.getpid(), worker) is not worker:  # another thread's is already kept
+        _end(worker)
     return result
 
 
@@ -103,6 +118,7 @@ def _end_idle() -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it too
+    _end_with(os.getppid())
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # some back ends print
     while True:  # until the parent's end of the pipe closes

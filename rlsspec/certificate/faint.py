@@ -3,12 +3,13 @@
 Σ Aᵀu barely shows them, so a sum that passes for round-off may still ignore one along which the objective falls.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from rlsspec.certificate.balance import fits_dense
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_norms, dense, norm, reciprocal, scaled
+from rlsspec.linalg.arrays import EPS, AnyMatrix, Array, Indices, column_norms, dense, norm, reciprocal, scaled
 from rlsspec.linalg.operator import Operator
 from rlsspec.linalg.subspace import ROUND_OFF, ScaledSvd, trusted_cholesky
 from rlsspec.problem.problem import Problem
@@ -16,8 +17,8 @@ from rlsspec.terms.functions.function import Block
 
 LOST = 1e-10  # a pull on a coefficient that is this small beside its column's is lost in that column's round-off
 _FAINT = 1e-6  # a singular value of columns with unit length
-_MOST_OVERLAP = 3e-5  # the objective could fall by about its square
-_SUSPECTS = 8
+MOST_OVERLAP = 3e-5  # the objective could fall by about its square
+_FEWEST_SUSPECTS, _MOST_SUSPECTS, _SUSPECT_ENTRIES = 8, 128, 30_000_000
 
 Span = Indices | Operator  # some columns, or an operator's null space
 
@@ -26,8 +27,9 @@ def _width(span: Span) -> int:
     return span.null_space.shape[1] if isinstance(span, Operator) else len(span)
 
 
-def _along(matrix: AnyMatrix, span: Span) -> AnyMatrix:
-    return matrix @ span.null_space if isinstance(span, Operator) else matrix[:, span]
+def _pulls_along(pulls: AnyMatrix, span: Span) -> AnyMatrix:
+    rows = pulls @ span.null_space if isinstance(span, Operator) else pulls[:, span]
+    return rows[column_norms(rows.T) > 0]
 
 
 def _outputs(problem: Problem, span: Span) -> tuple[Array, Array, Array]:
@@ -65,9 +67,19 @@ def _key(purpose: str, span: Span) -> tuple[str, Operator | bytes]:
     return purpose, span if isinstance(span, Operator) else span.tobytes()
 
 
+def _suspects(problem: Problem, columns: Indices) -> Indices:
+    """Of too many columns, the likeliest to hide a direction: those with values far larger than 1 or their spread."""
+    design = problem.design
+    sizes = np.maximum(design.blur / EPS, design.given_spread)[columns]
+    count = min(int((sizes > 100).sum()), _MOST_SUSPECTS, _SUSPECT_ENTRIES // design.shape[0])
+    return np.sort(columns[np.argsort(sizes)[-max(count, _FEWEST_SUSPECTS) :]])
+
+
 def _affordable(problem: Problem, span: Span) -> bool:
-    rows = max(problem.design.shape) if isinstance(span, Operator) else problem.design.shape[0]
-    return fits_dense(rows, _width(span), problem.design.is_sparse)
+    design = problem.design
+    if isinstance(span, Operator):
+        return fits_dense(max(design.shape), _width(span), design.is_sparse)
+    return fits_dense(design.shape[0], len(span), design.is_sparse) or len(_suspects(problem, span)) == len(span)
 
 
 def _is_clear(problem: Problem, span: Span) -> bool:
@@ -81,20 +93,21 @@ def _is_clear(problem: Problem, span: Span) -> bool:
     return bool(design.memo[key])
 
 
-def _is_orthogonal(faint: Array | None, dual: Array) -> bool:
-    return faint is not None and norm(faint @ dual) <= _MOST_OVERLAP
+def _overlap(faint: Array | None, dual: Array) -> float:
+    return math.inf if faint is None else max(norm(faint @ dual), EPS * bool(len(faint)))
 
 
-def _heeds_alone(problem: Problem, span: Span, u: Array) -> bool:
+def _overlap_alone(problem: Problem, span: Span, u: Array) -> float:
     """For a span on which no other term pulls, and a u of length 1."""
-    if not isinstance(span, Operator) and not _affordable(problem, span):
-        # Of too many columns, the likeliest to hide a direction are those whose means dwarf their spreads.
-        span = np.sort(span[np.argsort(problem.design.blur[span])[-_SUSPECTS:]])
-    if _is_clear(problem, span) or not _affordable(problem, span):
-        return True
+    if not _affordable(problem, span):
+        if isinstance(span, Operator):
+            return 0.0
+        span = _suspects(problem, span)
+    if _is_clear(problem, span):
+        return 0.0
     if (key := _key("faint", span)) not in problem.design.memo:
         problem.design.memo[key] = _faint_rows(*_outputs(problem, span))
-    return _is_orthogonal(problem.design.memo[key], u)
+    return _overlap(problem.design.memo[key], u)
 
 
 def _pulls(problem: Problem, others: Sequence[tuple[Block, Array]], size: float) -> AnyMatrix:
@@ -109,31 +122,32 @@ def _pulls(problem: Problem, others: Sequence[tuple[Block, Array]], size: float)
     return pulls[abs(pulls) @ (1 / np.maximum(problem.design.norms, 1e-150)) > LOST]
 
 
-def heeds_faint_directions(problem: Problem, span: Span, u: Array, others: Sequence[tuple[Block, Array]]) -> bool:
-    """Whether a slight change in one target's duals would make Σ Aᵀu vanish along the span's faint directions too.
+def faint_overlap(problem: Problem, span: Span, u: Array, others: Sequence[tuple[Block, Array]]) -> float:
+    """The share by which one target's duals must change for Σ Aᵀu to vanish along the span's faint directions too.
 
-    `u` is the dual on the predictions. Each of the `others` is a term with its dual.
+    It is 0 only if there are none. `u` is the dual on the predictions. Each of the `others` is a term with its dual.
     """
     if problem.design.is_identity or problem.design.is_kernel or _is_clear(problem, span) or not (size := norm(u)):
-        return True
+        return 0.0
     columns = slice(None) if isinstance(span, Operator) else span
     others = [(t, v) for t, v in others if t.operator is not span and (v if t.operator else v[columns]).any()]
     u = u / size
     pulls = _pulls(problem, others, size) if others else np.empty((0, problem.design.shape[1]))
     pulled = column_norms(pulls) + (column_norms(span.matrix) if isinstance(span, Operator) else 0.0) > 0
     alone = np.flatnonzero(~pulled) if isinstance(span, Operator) else span[~pulled[span]]
-    if not _heeds_alone(problem, alone, u):
-        return False
-    rows = _along(pulls, span)
-    rows = rows[column_norms(rows.T) > 0]
+    if (overlap := _overlap_alone(problem, alone, u)) > MOST_OVERLAP:
+        return overlap
+    rows = _pulls_along(pulls, span)
     if not rows.shape[0]:
-        return _heeds_alone(problem, span, u)
+        return max(overlap, _overlap_alone(problem, span, u))
     if not fits_dense(len(u) + rows.shape[0], _width(span), is_sparse=True):  # this one cannot be kept for next time
-        return True
+        if isinstance(span, Operator) or _is_clear(problem, span := _suspects(problem, span)):
+            return overlap
+        rows = _pulls_along(pulls, span)
     # With each row weighted by its dual, its own dual is 1, and may change by a share of itself.
     block, sizes, rounding = _outputs(problem, span)
     stack, dual = np.vstack([block, dense(rows)]), np.append(u, np.ones(rows.shape[0]))
-    return _has_none(stack, sizes) or _is_orthogonal(_faint_rows(stack, sizes, rounding), dual)
+    return overlap if _has_none(stack, sizes) else max(overlap, _overlap(_faint_rows(stack, sizes, rounding), dual))
 
 
 def beyond_dependence(problem: Problem, residual: Array) -> Array:

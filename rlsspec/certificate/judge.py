@@ -68,7 +68,7 @@ def _verdict(
     if (bound := candidate.bound or _why_no_bound(problem)) is None:
         assert gradient is not None
         repair = DualRepair(problem, coef, points, duals, gradient)
-        bound = repair.best_bound(objective - tolerance * abs(objective), candidate.plain_duals)
+        bound = repair.best_bound(objective, tolerance, candidate.plain_duals)
     verdict = Verdict(objective, _violation(problem, coef, points), bound, 0.0, gradient, duals)
     # With a bound far above 0 the objective is not near 0, and no floor is needed.
     if verdict.relative_gap <= min(tolerance, 1e-10) or bound.value > 1e-2 * problem.loss_at_zero:

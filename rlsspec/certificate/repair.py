@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rlsspec.certificate.balance import balance, balance_classes, balance_intercept, sums_to_zero
-from rlsspec.certificate.faint import LOST, Span, beyond_dependence, heeds_faint_directions
+from rlsspec.certificate.faint import LOST, MOST_OVERLAP, Span, beyond_dependence, faint_overlap
 from rlsspec.certificate.verdict import Bound
 from rlsspec.clock import seconds_left
-from rlsspec.linalg.arrays import AnyMatrix, Array, column_norms
+from rlsspec.linalg.arrays import EPS, AnyMatrix, Array, column_norms, norm
 from rlsspec.linalg.operator import Selection
 from rlsspec.linalg.subspace import ROUND_OFF
 from rlsspec.problem.problem import Problem
@@ -78,9 +78,33 @@ class DualRepair:
         self._terms, self._points = (*problem.terms, Block(problem.box)), [*points, coef]
         self._reason = "no dual point near this answer could be verified"
         self._classes_together = points[0].size * coef.size <= _MOST_JOINT_ENTRIES
+        self._has_faint = False
         self._gradient, self._absorbers = gradient, _absorbers(problem)
 
-    def best_bound(self, enough: float, first_only: bool = False) -> Bound:
+    def best_bound(self, objective: float, tolerance: float, first_only: bool = False) -> Bound:
+        bound = self._computed_bound(objective - tolerance * abs(objective), first_only)
+        if bound.reason is not None:
+            return bound
+        # Along a faint direction the sum's round-off counts times the way still to go, which is about the gap's root.
+        shortfall = max(objective - bound.value - tolerance * abs(objective), 0.0) if self._has_faint else 0.0
+        round_off = self._round_off(objective)
+        value = bound.value - shortfall - round_off
+        if shortfall + round_off and (trivial := self._trivial_value()) > value:
+            return Bound(trivial, round_off=max(bound.value - shortfall - trivial, 0.0))
+        return Bound(value, round_off=round_off)
+
+    def _round_off(self, objective: float) -> float:
+        """What the objective and the bound both lose where large terms cancel in the predictions."""
+        design = self._problem.design
+        if design.is_identity or design.is_kernel:
+            return 0.0
+        error = 2 * EPS * norm(design.norms[:, None] * self._coef) * norm(self._guess[0]) / design.shape[0] ** 0.5
+        return error if 1e-11 * abs(objective) < error < math.inf else 0.0
+
+    def _trivial_value(self) -> float:
+        return self._dual_value(_Point([np.zeros_like(z) for z in self._points], 1.0, False), -math.inf)
+
+    def _computed_bound(self, enough: float, first_only: bool = False) -> Bound:
         best = -math.inf
         for point in islice(self._repairs(), 1) if first_only else self._repairs():
             best = max(best, self._dual_value(point, enough))
@@ -89,8 +113,8 @@ class DualRepair:
         if best == -math.inf and isinstance(self._problem.loss, Softmax) and not self._classes_together:
             self._classes_together = True  # one class at a time can spoil the rows' sums for ever
             if self._problem.blocks:
-                return self.best_bound(enough)
-        trivial = self._dual_value(_Point([np.zeros_like(z) for z in self._points], 1.0, False), -math.inf)
+                return self._computed_bound(enough)
+        trivial = self._trivial_value()
         if best > -math.inf:
             return Bound(max(best, trivial))
         return Bound(trivial, "checked" if trivial > -math.inf else "none", self._reason)
@@ -246,9 +270,11 @@ class DualRepair:
         total, pairs = on_predictions(self._problem, duals), zip(self._terms, duals, self._points, strict=True)
         others = [(term, u) for term, u, z in pairs if not term.on_predictions and u.shape == z.shape]
         for k, span in enumerate(spans):
-            if not heeds_faint_directions(self._problem, span, total[:, k], [(term, u[:, k]) for term, u in others]):
+            overlap = faint_overlap(self._problem, span, total[:, k], [(term, u[:, k]) for term, u in others])
+            if not overlap <= MOST_OVERLAP:
                 self._reason = _UNCLEAR_RANK
                 return False
+            self._has_faint |= overlap > 0
         return True
 
     def _is_round_off(self, duals: list[Array], left: Array | None) -> bool:

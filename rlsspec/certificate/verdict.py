@@ -18,6 +18,7 @@ class Bound:
     value: float
     evidence: Evidence = "checked"
     reason: str | None = None  # why there is no bound, or only a trivial one
+    round_off: float = 0.0  # already taken off `value`. The objective has as much, so the gap leaves it out.
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +48,12 @@ class Verdict:
 
     def __post_init__(self) -> None:
         # A bound above the objective shows round-off, or an infeasible point, of at least that size.
-        lower = min(self.bound.value, 2 * self.objective - self.bound.value)
+        computed = self.bound.value + self.bound.round_off
+        lower = min(computed, 2 * self.objective - computed)
         gap, scale = self.objective - lower, max(abs(self.objective), self.floor)
         if gap != 0:
             gap = gap / scale if 0 < scale < math.inf and gap == gap else math.inf
-        object.__setattr__(self, "lower_bound", lower)
+        object.__setattr__(self, "lower_bound", lower - self.bound.round_off)
         object.__setattr__(self, "relative_gap", gap)
 
     def certifies(self, tolerance: float) -> bool:

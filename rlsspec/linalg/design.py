@@ -59,6 +59,11 @@ class Design(ABC):
         """The rounding in each column's values, as a share of its length. Centring magnifies it."""
         return np.zeros(self.shape[1])
 
+    @property
+    def given_spread(self) -> Array:
+        """Each column's spread in the data's own units."""
+        return self.norms / self.shape[0] ** 0.5
+
     @cached_property
     def memo(self) -> dict[object, Any]:
         """For what is costly to work out about this matrix and holds all along a path."""

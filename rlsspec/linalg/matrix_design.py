@@ -64,6 +64,10 @@ class MatrixDesign(Design):
     def blur(self) -> Array:
         return np.minimum(EPS / 2 * np.abs(self._given_mean) * reciprocal(self._spread), _MOST_BLUR)
 
+    @property
+    def given_spread(self) -> Array:
+        return self._spread
+
     @cached_property
     def _kept_far_columns(self) -> list[tuple[Indices, Array | None]]:
         keep = len(self._far) * self.shape[0] <= _MOST_CENTRED_ENTRIES_KEPT

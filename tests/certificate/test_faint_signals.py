@@ -19,7 +19,7 @@ def test_a_duration_hidden_in_two_timestamps(loss, seed):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rs.FitWarning)
         hidden = rs.fit(rs.Spec(loss), np.column_stack([start, start + duration]), y)
-    assert hidden.certificate.lower_bound <= plain.objective * (1 + 1e-5)  # the objective has only so many digits
+    assert hidden.certificate.lower_bound <= plain.objective * (1 + 1e-9)
     assert hidden.status == "stopped" or hidden.objective == pytest.approx(plain.objective, rel=1e-5)
 
 
@@ -47,7 +47,7 @@ def assert_no_false_claim(spec, X, y, best):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rs.FitWarning)
         hidden = rs.fit(spec, X, y)
-    assert hidden.certificate.lower_bound <= best * (1 + 1e-5)
+    assert hidden.certificate.lower_bound <= best * (1 + 1e-9)
     assert hidden.status == "stopped" or hidden.objective == pytest.approx(best, rel=1e-5)
 
 
@@ -58,6 +58,14 @@ def test_beside_terms_with_operators(loss, beside):
     plain = rs.fit(spec, np.column_stack([start, duration, others]), y)
     assert plain.status == "optimal"
     assert_no_false_claim(spec, np.column_stack([start, start + duration, others]), y, plain.objective)
+
+
+@pytest.mark.parametrize("beside", ["tikhonov", "idle inequality", "monotone"])
+def test_at_the_thirteenth_digit(beside):
+    start, duration, others, y = timed_rows(1, span=1e13)
+    spec = rs.Spec("half_squared", **BESIDE[beside])
+    best = rs.fit(spec, np.column_stack([start, duration, others]), y).objective
+    assert_no_false_claim(spec, np.column_stack([start, start + duration, others]), y, best)
 
 
 @pytest.mark.parametrize("loss", ["half_squared", "absolute"])
@@ -75,10 +83,14 @@ def test_when_the_duration_also_has_a_penalised_column(loss):
     assert_no_false_claim(spec, np.column_stack([start, start + duration, duration, others[:, :2]]), y, best)
 
 
-def test_among_too_many_sparse_columns_to_factor():
+@pytest.mark.parametrize("epoch", [1.7e15, 0.0])
+def test_among_too_many_sparse_columns_to_factor(epoch):
     rng, rows = np.random.default_rng(0), 20_000
-    start, duration = 1.7e15 + rng.integers(0, 2.6e12, rows), rng.integers(0, 4, rows).astype(float)
+    start, duration = epoch + rng.integers(0, 2.6e12, rows), rng.integers(0, 4, rows).astype(float)
     levels = sparse.csr_array((np.ones(rows), (np.arange(rows), rng.integers(250, size=rows))))[:, 1:]
+    levels = sparse.hstack(
+        [levels, 1.7e15 + rng.integers(0, 1e11, (rows, 10))]
+    )  # other dates, as likely to be suspected
     y, spec = 0.05 * duration + rng.normal(size=rows), rs.Spec("half_squared")
     best = rs.fit(spec, sparse.hstack([levels, np.column_stack([start, duration])]), y).objective
     assert_no_false_claim(spec, sparse.hstack([levels, np.column_stack([start, start + duration])]), y, best)

@@ -11,6 +11,7 @@ from rlsspec.errors import DataError, Error, SpecError
 from rlsspec.fitting.arguments import SpecLike, as_spec
 from rlsspec.fitting.fit import fit
 from rlsspec.linalg.arrays import Array
+from rlsspec.spec.overriding import overridden
 from rlsspec.spec.spec import Spec
 from rlsspec.terms.node import Node, keys_of
 
@@ -54,8 +55,8 @@ def _with_lambda(spec: Spec, lam: Any) -> Spec:
     if not spec.penalty:
         raise SpecError("lam is given, but the spec has no penalty. Add one, or leave lam as None.")
     at, penalty = _lambda_position(spec), list(spec.penalty)
-    if not (isinstance(lam, float) and 0 < lam < np.inf):
-        return spec.updated({f"penalty.{at}.lambda": lam})
+    if spec.given_grid or not (isinstance(lam, float) and 0 < lam < np.inf):
+        return overridden(spec, {f"penalty.{at}.lambda": lam})
     # Such a number suits every spec, and checking the whole again would cost half of a small fit.
     penalty[at] = penalty[at].model_copy(update={"lam": float(lam)})
     return spec.model_copy(update={"penalty": tuple(penalty)})
@@ -107,7 +108,8 @@ class _SpecEstimator(BaseEstimator):
         super().set_params(**params)
         if inner:
             spec = self._given_spec()
-            self.spec = spec.updated({"".join(f"[{step}]" for step in steps): value for steps, value in inner.items()})
+            changes = {"".join(f"[{step}]" for step in steps): value for steps, value in inner.items()}
+            self.spec = overridden(spec, changes)
             holders = {("penalty",), ("penalty", str(_lambda_position(spec)))}
             if "lam" not in params and any(steps[:-1] in holders and steps[-1] in ("lambda", "lam") for steps in inner):
                 self.lam = None  # or it would override every lambda of a search

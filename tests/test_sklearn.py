@@ -107,3 +107,24 @@ def test_a_missing_scikit_learn_names_the_extra():
 
 def test_the_page_runs(tmp_path):
     assert run_page("docs/scikit-learn.md", tmp_path)["search"].best_score_ > 0.4
+
+
+@pytest.mark.parametrize("params", [{"lam": 0.3}, {"spec__penalty__lambda": 0.3}])
+@pytest.mark.parametrize(
+    "search",
+    [
+        {"grid": {"penalty.lambda": [0.01, 0.02]}},
+        {"select": {"folds": 3, "grid": {"penalty[0].lam": [0.01, 0.02], "standardize": [False]}}},
+        {"grid": {"penalty": [rs.Lasso(0.01), rs.Lasso(0.02)]}},
+    ],
+)
+def test_a_parameter_wins_over_the_grid(search, params):
+    model = SpecRegressor(LASSO.updated(search)).set_params(**params).fit(X, y)
+    assert model.lam_ == 0.3
+    np.testing.assert_allclose(model.coef_, linear_model.Lasso(0.3, tol=1e-12).fit(X, y).coef_, atol=1e-7)
+
+
+def test_the_rest_of_the_grid_is_still_searched():
+    spec = LASSO.updated({"grid": {"penalty.lambda": [0.01, 0.02], "standardize": [False, True]}})
+    searched = SpecRegressor(spec, lam=0.3).fit(X, y).fit_.selection.grid
+    assert [trial.changes for trial in searched] == [{"standardize": False}, {"standardize": True}]

@@ -78,8 +78,10 @@ def _change(text: str) -> tuple[str, Any]:
 
 
 def _updated(spec: "Spec", option: str, changes: dict[str, Any]) -> "Spec":
+    from rlsspec.spec.overriding import overridden
+
     try:
-        return spec.updated(changes)
+        return overridden(spec, changes)
     except SpecError as error:
         raise SpecError(f"{option}: {error}") from None
 

@@ -19,14 +19,16 @@ def changed(fields: dict[str, Any], changes: Mapping[str, Any], bare_keys: Mappi
     `bare_keys` holds every top-level key, with the key that a bare word stands for there.
     """
     # A whole part is replaced before anything inside it is.
-    for steps, value in sorted(((_steps(key), value) for key, value in changes.items()), key=lambda pair: len(pair[0])):
+    for steps, value in sorted(
+        ((steps_of(key), value) for key, value in changes.items()), key=lambda pair: len(pair[0])
+    ):
         if steps[0] not in bare_keys:
             raise SpecError(f"unknown key {shown(steps[0])}. {hint(steps[0], bare_keys)}")
         fields = _set(fields, steps, 0, value, bare_keys[str(steps[0])] or "type")
     return fields
 
 
-def _steps(key: Any) -> Place:
+def steps_of(key: Any) -> Place:
     if not isinstance(key, str) or not key or _STEP.sub("", key) or len(found := _STEP.findall(key)) > _MOST_STEPS:
         raise SpecError(f"{shown(key)} is not a key. Write one like penalty.lambda or penalty[1].lambda.")
     words = [bracketed or word for bracketed, word in found]

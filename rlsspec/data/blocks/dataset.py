@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -71,6 +71,23 @@ class StreamedDataset(Dataset):
     def reduce(self, work: Callable[[Part], Any], merge: Callable[[list[Any]], Any]) -> Any:
         """One pass over all the rows, held out or not."""
         return _present(self.blocks.reduce(partial(self.loader, work), merge))
+
+    def refolded(self, count_for: Callable[[int], int]) -> Self:
+        """With no empty fold, for a pass. `count_for` gives the number of folds from that of the rows or groups."""
+        folding = self.loader.folding
+        assert folding is not None
+        census = self.blocks.reduce(partial(_census, self.loader, folding), _united)
+        folding = folding.in_turn(census, count_for(sum(census.values())))
+        return replace(self, loader=replace(self.loader, folding=folding), memo={})
+
+
+def _census(loader: _Loader, folding: Folding, block: Block) -> dict[int, int] | None:
+    data = _weighted_rows(loader.whole(block))
+    return folding.census(block, data) if len(data.y) else None
+
+
+def _united(parts: list[dict[int, int]]) -> dict[int, int]:
+    return {key: value for part in parts for key, value in part.items()}
 
 
 def _present(result: Any) -> Any:

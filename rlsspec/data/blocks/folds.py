@@ -1,8 +1,10 @@
 """The fold of each row of a block, from that block alone."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Any
+from itertools import accumulate
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +22,7 @@ class Folding:
     count: int | None  # None: the labels are the folds
     seed: int
     column: str | None  # of fold or group labels, unless they come beside the block
+    turns: Mapping[int, int] | None = None  # from a census: where each block or group comes in the dealing
 
     @classmethod
     def of(cls, select: Selection) -> tuple["Folding", Array | None]:
@@ -36,16 +39,35 @@ class Folding:
         return cls(count, select.seed, source if isinstance(source, str) else None), listed
 
     def labels(self, block: Block, data: Dataset, classifies: bool) -> Array:
-        labels = data.column(self.column) if self.column else block.beside.get("select")
-        if labels is None:
+        if (labels := self._given(block, data)) is None:
             return self._dealt(block.number, data, classifies)
-        if not self.column and data.table_rows is not None:
-            labels = labels[data.table_rows]
-        labels = labels.astype(str) if labels.dtype.hasobject else labels
         if self.count is None:
             return labels
         groups, codes = np.unique(labels, return_inverse=True)
-        return np.array([self._hash(group) % self.count for group in groups.tolist()])[codes]
+        return np.array([self._turn(self._hash(group)) % self.count for group in groups.tolist()])[codes]
+
+    def census(self, block: Block, data: Dataset) -> dict[int, int]:
+        """How many turns of the dealing the block takes, by its number; or else one for each group, by its hash."""
+        if (labels := self._given(block, data)) is None:
+            return {block.number: len(data.y)}
+        return dict.fromkeys(map(self._hash, np.unique(labels).tolist()), 1)
+
+    def in_turn(self, census: Mapping[int, int], count: int) -> Self:
+        """Each block or group goes on from where the last one stopped, so that no fold is passed over."""
+        keys = sorted(census)
+        starts = accumulate((census[key] for key in keys), initial=0)
+        return replace(self, count=count, turns=dict(zip(keys, starts, strict=False)))
+
+    def _turn(self, key: int) -> int:
+        return key if self.turns is None else self.turns[key]
+
+    def _given(self, block: Block, data: Dataset) -> Array | None:
+        labels = data.column(self.column) if self.column else block.beside.get("select")
+        if labels is None:
+            return None
+        if not self.column and data.table_rows is not None:
+            labels = labels[data.table_rows]
+        return labels.astype(str) if labels.dtype.hasobject else labels
 
     def _dealt(self, number: int, data: Dataset, classifies: bool) -> Array:
         assert self.count is not None
@@ -53,7 +75,7 @@ class Folding:
         if classifies:
             order = order[np.argsort(data.y.ravel()[order], kind="stable")]
         labels = np.empty(len(order), np.int16)
-        labels[order] = (number + np.arange(len(order))) % self.count
+        labels[order] = (self._turn(number) + np.arange(len(order))) % self.count
         return labels
 
     def _hash(self, group: Any) -> int:

@@ -35,15 +35,15 @@ def make_folds(select: Selection, data: Dataset, classes: Array | None) -> list[
             raise DataError("select.folds: every row with a target and a positive weight has one label. Use several.")
     elif select.time:
         times = np.arange(len(rows)) if select.time is True else _codes("time", select.time, data, rows)
-        labels = _periods(times, _fold_count(select, times.max(), "times after the first") + 1)
+        labels = _periods(times, fold_count(select, times.max(), "times after the first") + 1)
     elif select.groups is not None:
         groups = _codes("groups", select.groups, data, rows)
-        labels = _by_group(groups, strata, _fold_count(select, groups.max() + 1, "groups"), random)
+        labels = _by_group(groups, strata, fold_count(select, groups.max() + 1, "groups"), random)
     else:
         # Dealt like cards, class after class, so that both the sizes and each class's shares are even.
         order = random.permutation(len(rows))
         labels = np.empty(len(rows), np.intp)
-        count = _fold_count(select, len(rows), "rows with a target")
+        count = fold_count(select, len(rows), "rows with a target")
         labels[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(rows)) % count
     if classes is not None:
         _check_classes(select, labels, strata, classes)
@@ -53,7 +53,7 @@ def make_folds(select: Selection, data: Dataset, classes: Array | None) -> list[
     return [Fold(part) for part in parts]
 
 
-def _fold_count(select: Selection, available: int, what: str) -> int:
+def fold_count(select: Selection, available: int, what: str) -> int:
     assert isinstance(select.folds, int)
     count = select.folds if "folds" in select.model_fields_set else min(select.folds, max(available, 2))
     if count > available:

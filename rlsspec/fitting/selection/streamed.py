@@ -12,6 +12,7 @@ from rlsspec.data.blocks.dataset import Part, StreamedDataset
 from rlsspec.errors import DataError, SpecError
 from rlsspec.fitting.arguments import bound_to
 from rlsspec.fitting.selection.candidates import candidates
+from rlsspec.fitting.selection.folds import fold_count
 from rlsspec.fitting.selection.held_out import HeldOut, pooled
 from rlsspec.fitting.selection.metrics import Metric
 from rlsspec.fitting.selection.parallel import run_folds
@@ -29,16 +30,16 @@ from rlsspec.spec.selection import Selection
 def streamed_scorer(select: Selection, settings: Settings) -> Callable[[Binding], Scores]:
     if select.method == "loo":
         raise SpecError("select: loo needs each row's leverage, in memory. On data in blocks, use gcv or cv.")
-    return lambda binding: _cross_validate(binding, candidates(binding), settings)
+    return lambda binding: _cross_validate(binding, select, candidates(binding), settings)
 
 
-def _cross_validate(binding: Binding, lambdas: Array, settings: Settings) -> Scores:
-    spec, data, metric = binding.spec, binding.data, Metric.of(binding.spec)
-    assert isinstance(data, StreamedDataset)
+def _cross_validate(binding: Binding, select: Selection, lambdas: Array, settings: Settings) -> Scores:
+    spec, metric = binding.spec, Metric.of(binding.spec)
     if metric.name == "auc":
         raise SpecError(
             "select.metric: auc ranks all held-out rows together, not by blocks. Use loss, or misclassification."
         )
+    data = _with_every_fold(binding, select)
     labels = list(factors_by_fold(data, _reader(binding)))
     if len(labels) < 2:
         raise DataError("select: fewer than two folds have a row of positive weight. Give more rows, or more labels.")
@@ -62,6 +63,19 @@ def _cross_validate(binding: Binding, lambdas: Array, settings: Settings) -> Sco
         return HeldOut(test.weight, sums / test.weight, Shortfall.of(outcomes))
 
     return pooled(metric, lambdas, run_folds([partial(score, label) for label in labels], 1))
+
+
+def _with_every_fold(binding: Binding, select: Selection) -> StreamedDataset:
+    """Blocks are dealt without sight of each other, which leaves folds empty if they are small or the groups few."""
+    data = binding.data
+    assert isinstance(data, StreamedDataset)
+    if not isinstance(select.folds, int) or len(factors_by_fold(data, _reader(binding))) == select.folds:
+        return data
+    if "refolded" not in data.memo:
+        what = "rows with a target" if select.groups is None else "groups"
+        data.memo["refolded"] = data.refolded(partial(fold_count, select, what=what))
+    refolded: StreamedDataset = data.memo["refolded"]
+    return refolded
 
 
 def _reader(binding: Binding) -> Reader:

@@ -108,7 +108,11 @@ def statement_facts(spec: Spec, weighted: bool = False, offset: bool = False) ->
     notes = [f"f = {_filled(spec.model)}" + " + intercept" * (spec.intercept and has_inputs) + " + offset" * offset]
     if spec.classifies and not spec.loss.one_column_per_class:
         notes.append("y is ±1")
-    if spec.standardize and has_inputs and (spec.penalty or spec.constraints):
+    if isinstance(spec.model, Kernel) and "kernel" not in given_fields(spec.model):
+        notes.append(f"K is {spec.model.kernel}")
+    if spec.standardize and isinstance(spec.model, Kernel):
+        notes.append("the kernel sees standardised columns")
+    elif spec.standardize and has_inputs and (spec.penalty or spec.constraints):
         notes.append("penalties see the coefficients of standardised columns")
     notes += filter(None, map(_other_fields, (spec.model, spec.loss, *spec.penalty, *spec.constraints)))
     parts = {

@@ -53,7 +53,7 @@ def coefficient_rows(fit: "Fit", most: int) -> tuple[Rows, str]:
     elif len(coef) > most:
         size = abs(coef if fit.scale is None else coef * fit.scale).max(axis=1)
         listed, nonzero = largest(size, most), int(np.count_nonzero(size))
-        notes += [f"{nonzero - most:,} smaller"] * (nonzero > most)
+        notes += [f"{nonzero - most:,} no larger"] * (nonzero > most)
         notes += [f"{len(coef) - nonzero:,} at zero"] * (nonzero < len(coef))
     if coef.shape[1] > _MOST_OUTPUTS:
         notes.append(counted(coef.shape[1] - _MOST_OUTPUTS, "more column"))

@@ -32,8 +32,8 @@ class PenaltyMethods:
         self.shape: tuple[int, ...] = (columns.count,) if columns.targets == 1 else (columns.count, columns.targets)
         if convex and "cvxpy" not in given:
             raise MethodError(
-                f"{self.name} has no cvxpy(self, w). Add it; or, if the penalty is not convex, "
-                "set `convex = False` and give value and prox."
+                f"{self.name} has no cvxpy(self, w). Add it; or, if the penalty is not convex or CVXPY cannot "
+                "state it, set `convex = False` and give value and prox. The status is then `local`."
             )
         can_move = {"prox", "scalar_prox", "gradient"} & {*given} or not term.own_methods  # blocks may need none
         if not convex and not ({"value", "cvxpy"} & {*given} and can_move):

@@ -10,7 +10,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / ".venv-peers"
 COMPANIONS = {"adelie": ["numpy==1.26.*"], "el0ps": ["mpich"], "prox-tv": ["numpy"], "scikit-learn": ["pandas"]}
-HINTS = {"prox-tv": "; it compiles against LAPACKE (Debian: apt-get install liblapacke-dev)"}
+HINTS = {
+    "adelie": "; it needs NumPy 1.26, so Python 3.12 or older: make .venv-peers-adelie afresh with one of those",
+    "prox-tv": "; it compiles against LAPACKE (Debian: apt-get install liblapacke-dev)",
+}
 LIST_VERSIONS = """
 import importlib.metadata, json
 print(json.dumps({d.name.lower().replace("_", "-"): d.version for d in importlib.metadata.distributions()}))
@@ -34,7 +37,8 @@ def python_with(package):
         venv.create(folder, with_pip=True, symlinks=True)
     if package not in versions(python):
         print(f"installing {package} in {folder.name}", file=sys.stderr)
-        command = [python, "-m", "pip", "install", "--quiet", package, *COMPANIONS.get(package, [])]
+        wanted = [package, *COMPANIONS.get(package, [])]
+        command = [python, "-m", "pip", "install", "--quiet", "--only-binary=numpy,adelie", *wanted]
         if subprocess.run(command, stdout=sys.stderr).returncode:
             raise Failed(f"absent: pip could not install {package}{HINTS.get(package, '')}")
         versions.cache_clear()

@@ -60,13 +60,14 @@ def solve(family: Family, settings: Settings) -> list[Outcome]:
                     break
                 solver = solver_after
     except OutOfTime as cause:
-        why_stopped = str(cause) or OUT_OF_TIME
-    else:
-        if failures and not any(referee.answers):
+        why_stopped, failures = str(cause) or OUT_OF_TIME, []
+    referee.recall()
+    if failures:
+        if not any(referee.answers):
             raise SolverError(
                 f"no answer was found: {'; '.join(failures)}. Try another solver, or smaller or rescaled data."
             )
-        why_stopped = "; ".join(failures) or why_stopped
+        why_stopped = "; ".join(failures)
     if not all(referee.answers):
         with unlimited():
             _fill_unreached(referee)

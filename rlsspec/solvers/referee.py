@@ -64,6 +64,7 @@ class Referee:
         self.certified = [False] * len(family.strengths)
         self.solver = ""
         self._started = perf_counter()
+        self._aside: dict[int, Answer] = {}
 
     def problem(self, index: int) -> Problem:
         return self.family[index] if index else self.first
@@ -102,6 +103,22 @@ class Referee:
         remark = "" if done else f"gap {verdicts[-1].relative_gap:.1e}"
         report_progress(self.solver, sum(self.certified), len(self.certified), remark)
         return verdicts
+
+    def set_aside(self, index: int) -> None:
+        """Give the next solver a clean start: a point that breaks a constraint by a hair would outbid better ones."""
+        if (answer := self.answers[index]) is not None and answer.solver == self.solver:
+            self._aside[index], self.answers[index] = answer, None
+
+    def recall(self) -> None:
+        """Let the answers that were set aside compete, where nothing has been certified since."""
+        for index, answer in self._aside.items():
+            if (later := self.answers[index]) is not None:
+                later.history[:0] = answer.history
+            if later is None:
+                self.answers[index] = answer
+            elif not self.certified[index]:
+                self.solver, candidate = answer.solver, Candidate(answer.coef, answer.intercept)
+                self._record(index, candidate, answer.verdict, answer.history[-1].iteration)
 
     def _record(self, index: int, candidate: Candidate, verdict: Verdict, iteration: int) -> None:
         best = self.answers[index]

@@ -6,8 +6,10 @@ from hostile import attempt, check, large_case
 from random_specs import make_case
 
 import rlsspec as rs
+from rlsspec.solvers.conic.solver import AnyBackEnd
 from rlsspec.solvers.lagrangian.system import System
 from rlsspec.solvers.smooth.hessian import Hessian
+from rlsspec.solvers.solver import SolverFailure
 
 
 def checked(seed):
@@ -50,3 +52,25 @@ def test_admm_gives_exactly_flat_pieces(penalties, constraints):
     assert (fit.solver, fit.status) == ("admm", "optimal")
     assert np.count_nonzero(jumps == 0) == np.count_nonzero(jumps < 1e-7) > 0
     assert case.evaluate(fit)[0] == pytest.approx(case.optimum(), rel=1e-6)
+
+
+def test_a_multinomial_ridge_sums_to_zero_over_the_classes_in_a_column_of_millions():
+    spec, arguments = large_case(784)
+    coef = attempt(rs.fit, spec, *arguments, solver="coordinate_descent").coef
+    assert (np.abs(coef.sum(axis=1)) <= 1e-9 * np.abs(coef).max(axis=1)).all()
+
+
+def test_an_answer_that_did_not_certify_leaves_cvxpy_unharmed():
+    spec, arguments = large_case(708)
+    fit, alone = checked(708), attempt(rs.fit, spec, *arguments, solver="cvxpy")
+    assert fit.history[0].solver == "augmented_lagrangian"
+    assert (fit.status, fit.objective) == (alone.status, pytest.approx(alone.objective, rel=1e-12))
+
+
+def test_that_answer_is_kept_if_cvxpy_fails(monkeypatch):
+    def fail(solver, referee):
+        raise SolverFailure("failed")
+
+    monkeypatch.setattr(AnyBackEnd, "run", fail)
+    fit = checked(708)
+    assert (fit.solver, fit.status) == ("augmented_lagrangian", "stopped")

@@ -98,6 +98,10 @@ class SoftmaxModel(GramModel):
             if not (shifts_left and _shift_classes(w, self._box)):
                 break
             self._supports, stale = [], True
+        # Under a ridge alone the best shift is to a mean of 0, and passes no kink.
+        l1, l2, lower, upper = self._box
+        if (smooth := (l1 == 0) & (l2 > 0) & np.isinf(lower) & np.isinf(upper)).any():
+            w[:, smooth] -= w[:, smooth].mean(axis=0)
 
 
 def _shift_classes(w: Array, box: Array) -> bool:

@@ -44,6 +44,7 @@ class AugmentedLagrangian(Solver):
             _solve(referee, index, method, stiffness)
             check_clock()
             if referee.automatic and not referee.certified[index]:
+                referee.set_aside(index)
                 return
 
 
@@ -62,7 +63,7 @@ def _solve(referee: Referee, index: int, method: Multipliers, stiffness: float) 
         slow, stalls = error > least / 10, 0 if error < least / 2 or stiffness < _STIFFEST else stalls + 1
         last = stalls >= _PATIENCE or method.steps >= most or seconds_left() <= 0 or not error < np.inf
         if last and not error <= _CLOSE and referee.automatic and not referee.max_iterations and seconds_left() > 0:
-            return  # a point that breaks a constraint by a hair could outbid the next solver's better one
+            return  # too far off to be worth a polish
         # The last digits come cheaply, and they are what makes the zeros of A·w exact.
         if last or error <= (_CLOSE if slow else _EXACT):
             last, tries = last or tries >= _PATIENCE, tries + 1

@@ -69,6 +69,7 @@ def test_intervals_are_those_of_a_glm(loss, penalty, intercept, reference, level
     np.testing.assert_allclose(frame.loc[names], textbook_glm(loss, names, intercept, loss == "logistic"), rtol=1e-4)
     assert ours.method == "inverse" and set(ours.references) == set(frame.index) - set(names)
     assert not frame.loc[list(ours.references), ["estimate", "standard_error"]].to_numpy().any()
+    assert ("sigma" in str(ours)) == (loss != "logistic")
 
 
 @pytest.mark.parametrize("loss", LOSSES)

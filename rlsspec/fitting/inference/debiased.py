@@ -33,9 +33,11 @@ class Intervals(ByColumn):
     sigma: float | Array  # the noise's standard deviation in a row of weight 1; for counts, its ratio to Poisson's
     method: Method
     references: tuple[str, ...] = ()  # the levels that are held at 0, and that the others are compared with
+    _of_classes: bool = False  # whose variance follows from their probability, so that sigma says nothing
 
     def _heading(self) -> str:
-        heading = f"Debiased estimates ({self.method}): {100 * self.level:g}% intervals, sigma {sigma_text(self.sigma)}"
+        heading = f"Debiased estimates ({self.method}): {100 * self.level:g}% intervals"
+        heading += "" if self._of_classes else f", sigma {sigma_text(self.sigma)}"
         return heading + f"\nLevels are compared with {listed(self.references)}." * bool(self.references)
 
     def _values(self) -> dict[str, Array]:
@@ -73,7 +75,7 @@ def debiased(
         raise SpecError(f"method is {method!r}. Choose auto, inverse or nodewise.")
     solved = rejoined(fit, X, y, sample_weight, offset)
     generalised, everything = _check_suits(solved), np.arange(len(solved.coef))
-    if fit.classes is not None:
+    if of_classes := fit.classes is not None:
         if sigma is not None:
             raise SpecError("sigma is not for classes, whose variance follows from their probability. Omit it.")
         sigma = 1.0
@@ -86,7 +88,7 @@ def debiased(
     method, solved = method_and_start(solved, method, len(kept), generalised)
     correction = _correction(solved, method, kept, picked[free])
     scatter = noise = solved.noise(sigma, correction.squares, correction.freedom)
-    if method == "nodewise" and fit.classes is None:
+    if method == "nodewise" and not of_classes:
         # The fit's error in the other columns acts as more noise, which the residuals show.
         scatter = np.maximum(noise, np.sqrt(correction.squares / correction.freedom))
 
@@ -104,9 +106,8 @@ def debiased(
     )
     names = fit.names if columns is None else tuple(fit.names[int(at)] for at in picked)
     references, noise_level = tuple(fit.names[at] for at in contrasts.references), solved.by_target(noise)
-    return Intervals(
-        names, output_names(fit), estimate, error, lower, upper, p_value, level, noise_level, method, references
-    )
+    results = estimate, error, lower, upper, p_value
+    return Intervals(names, output_names(fit), *results, level, noise_level, method, references, of_classes)
 
 
 def _check_suits(solved: Solved) -> bool:

@@ -26,7 +26,7 @@ try:
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
     raise MissingExtra(
-        "rlsspec.sklearn needs scikit-learn 1.6 or later. Install it with: pip install 'rlsspec[sklearn]'"
+        "rlsspec.sklearn needs scikit-learn 1.10 or later. Install it with: pip install 'rlsspec[sklearn]'"
     ) from error
 
 __all__ = ["SpecClassifier", "SpecRegressor"]

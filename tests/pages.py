@@ -101,7 +101,7 @@ def run_text(page_text, page="the page"):
     assert len(_FENCE.findall(page_text)) == 2 * len(blocks), "a block is indented, or does not name its language"
     for language, marks, text in blocks:
         if "skip" in marks.split():
-            assert text.startswith("python3 -m venv"), f"only commands that make an environment are skipped:\n{text}"
+            assert text.startswith("python3.14 -m venv"), f"only commands that make an environment are skipped:\n{text}"
         elif file := re.search(r"file=(\S+)", marks):
             Path(file[1]).write_text(text, encoding="utf-8")
         elif language == "text":

@@ -63,7 +63,7 @@ def _read_matrix(file: Path) -> None:
     read_matrix(file)
 
 
-def _bind(spec: "Spec") -> None:
+def _bind(spec: Spec) -> None:
     from rlsspec.data.blocks.pieces import is_partitioned
     from rlsspec.problem.binding import bind, dataset_for
 

@@ -37,7 +37,7 @@ Scheduler = Annotated[
 ]
 
 
-def rows_by_block(fit: "Fit", data: Path, rows_of: Callable[[Any], list[list[Any]]]) -> Iterator[list[list[Any]]]:
+def rows_by_block(fit: Fit, data: Path, rows_of: Callable[[Any], list[list[Any]]]) -> Iterator[list[list[Any]]]:
     """In the order of the files. Only a few blocks' results are held at a time."""
     from rlsspec.data.blocks.blocks import computed
     from rlsspec.results.lazy import blocks_to_predict

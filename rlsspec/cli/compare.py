@@ -43,14 +43,14 @@ def command(
         raise typer.Exit(STOPPED)
 
 
-def _row(entry: "Entry") -> list[str]:
+def _row(entry: Entry) -> list[str]:
     numbers = (entry.seconds, entry.objective, entry.relative_gap, entry.above_best, entry.coef_difference)
     forms = (".3g", ".10g", ".1e", ".1e", ".1e")
     cells = ["" if number is None else format(number, form) for number, form in zip(numbers, forms, strict=True)]
     return [entry.solver, entry.status, *cells, "yes" if entry.agrees else "no"]
 
 
-def _text(comparison: "Comparison") -> str:
+def _text(comparison: Comparison) -> str:
     header = ["solver", "status", "seconds", "objective", "gap", "above best", "coef difference", "agrees"]
     reasons = [(entry.solver, f"{entry.status}: {entry.reason}") for entry in comparison.entries if entry.reason]
     reasons += [(name, f"refused: {reason}") for name, reason in comparison.refused.items()]

@@ -47,7 +47,7 @@ def read_spec(
     solver: str | None = None,
     tolerance: float | None = None,
     time_limit: float | None = None,
-) -> "Spec":
+) -> Spec:
     """The file's spec with the options applied. Their paths start from the working directory."""
     from rlsspec.spec.files import load
 
@@ -77,7 +77,7 @@ def _change(text: str) -> tuple[str, Any]:
     raise SpecError(f"--set {text}: there is no value. Write KEY=VALUE, as in penalty.lambda=0.1.")
 
 
-def _updated(spec: "Spec", option: str, changes: dict[str, Any]) -> "Spec":
+def _updated(spec: Spec, option: str, changes: dict[str, Any]) -> Spec:
     from rlsspec.spec.overriding import overridden
 
     try:
@@ -86,7 +86,7 @@ def _updated(spec: "Spec", option: str, changes: dict[str, Any]) -> "Spec":
         raise SpecError(f"{option}: {error}") from None
 
 
-def read_spec_with_data(file: Path, *options: Any) -> "Spec":
+def read_spec_with_data(file: Path, *options: Any) -> Spec:
     """`read_spec`, for a command that cannot go on without data."""
     spec = read_spec(file, *options)
     if spec.data is None or spec.data.path is None:

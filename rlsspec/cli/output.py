@@ -89,7 +89,6 @@ def _inert(cell: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
     if not isinstance(cell, str):
         return cell
-    cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # before Python 3.13, csv leaves a lone \r unquoted
     start = cell.lstrip()
     if not start.startswith(("=", "+", "-", "@")) or start in ("+", "-"):
         return cell

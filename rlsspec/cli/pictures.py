@@ -55,7 +55,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: list[Path], kind: 
         raise Error("--kind chooses what --plot draws. Add --plot FILE.")
 
 
-def write_path_plot(path: "FitPath", file: Path) -> None:
+def write_path_plot(path: FitPath, file: Path) -> None:
     from rlsspec.report.plots.files import save_picture
     from rlsspec.report.plots.paths import plot_path
 
@@ -63,7 +63,7 @@ def write_path_plot(path: "FitPath", file: Path) -> None:
     say(f"Drew the path in {file}.")
 
 
-def write_fit_plot(fit: "Fit", binding: "Binding", file: Path, kind: str | None) -> None:
+def write_fit_plot(fit: Fit, binding: Binding, file: Path, kind: str | None) -> None:
     from rlsspec.report.plots.choice import draw, kinds_for
     from rlsspec.report.plots.files import save_picture
     from rlsspec.report.plots.observed import Observed
@@ -74,7 +74,7 @@ def write_fit_plot(fit: "Fit", binding: "Binding", file: Path, kind: str | None)
     say(f"Drew the {kind} in {file}.")
 
 
-def _path_behind(fit: "Fit", binding: "Binding", settings: "Settings") -> "FitPath | None":
+def _path_behind(fit: Fit, binding: Binding, settings: Settings) -> FitPath | None:
     """The fits on all the data at the values that the selection scored, where their picture says something."""
     from rlsspec.fitting.solving import solve_along
     from rlsspec.report.plots.choice import has_columns
@@ -88,7 +88,7 @@ def _path_behind(fit: "Fit", binding: "Binding", settings: "Settings") -> "FitPa
     return None
 
 
-def write_fit_report(fit: "Fit", binding: "Binding", settings: "Settings", spec: "Spec", file: Path) -> None:
+def write_fit_report(fit: Fit, binding: Binding, settings: Settings, spec: Spec, file: Path) -> None:
     from rlsspec.report.page import page
     from rlsspec.report.plots.canvas import MissingMatplotlib, require_matplotlib
     from rlsspec.report.plots.observed import Observed

@@ -48,7 +48,7 @@ def command(
     emit_csv(header, rows, out)
 
 
-def _rows(fit: "Fit", proba: bool, data: Any) -> list[list[Any]]:
+def _rows(fit: Fit, proba: bool, data: Any) -> list[list[Any]]:
     predictions = fit.predict(data)
     rows: list[list[Any]] = predictions.reshape(len(predictions), -1).tolist()
     if not proba:

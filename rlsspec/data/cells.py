@@ -29,7 +29,7 @@ class Notation:
     thousands: str | None = None
 
     @classmethod
-    def of(cls, decimal: str | None, thousands: str | None) -> "Notation":
+    def of(cls, decimal: str | None, thousands: str | None) -> Notation:
         decimal = decimal or ("," if thousands == "." else ".")
         if decimal not in (".", ","):
             raise DataError(f"`decimal` is {decimal!r}. Give '.' or ','.")

@@ -34,7 +34,7 @@ class Dataset:
         """A flag for each row."""
         return np.ones(len(self.y), dtype=bool) if self.labelled is None else self.labelled
 
-    def rows(self, indices: Array) -> "Dataset":
+    def rows(self, indices: Array) -> Dataset:
         """The rows at these positions, or under this mask."""
         indices = np.arange(len(self.y))[indices]
         return replace(

@@ -101,8 +101,6 @@ def _parse(body: str, layout: Layout, notation: Notation, name: str, above: int)
     # A header of our own, wider than the rows, stops pandas from shifting or cutting the ones that end in a separator.
     first = layout.delimiter.join(f"c{position}" for position in range(layout.widest + 1))
     content = f"{first}\n{body}".encode()
-    # Before 3.1, pandas gets a float's last digit wrong unless asked; since then, asking is deprecated.
-    exact = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 
     def read(**options: Any) -> list[Array]:
         frame = pd.read_csv(
@@ -115,7 +113,6 @@ def _parse(body: str, layout: Layout, notation: Notation, name: str, above: int)
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
-            **exact,
             **options,
         )
         return frame_values(frame)

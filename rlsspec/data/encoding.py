@@ -126,7 +126,7 @@ class Encoding:
         }
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Encoding":
+    def from_json(cls, stored: Mapping[str, Any]) -> Encoding:
         try:
             version, features = stored["format"], stored["features"]
             if version == FORMAT:

@@ -25,7 +25,7 @@ class Dialect:
     encoding: str | None = None
 
     @classmethod
-    def of(cls, source: DataSource) -> "Dialect":
+    def of(cls, source: DataSource) -> Dialect:
         return cls(source.delimiter, source.decimal, source.thousands, source.encoding)
 
     @property

@@ -36,7 +36,7 @@ class RowNames:
     def first(self, mask: Array) -> str:
         return self(int(np.argmax(mask)))
 
-    def take(self, indices: Indices) -> "RowNames":
+    def take(self, indices: Indices) -> RowNames:
         return RowNames(self.prefix, indices if self.numbers is None else self.numbers[indices])
 
 

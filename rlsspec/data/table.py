@@ -30,7 +30,7 @@ class Table:
     repeated: frozenset[str] = frozenset()  # names that several columns share
 
     @classmethod
-    def of(cls, columns: Sequence[Column], rows: RowNames, origin: str, **more: Any) -> "Table":
+    def of(cls, columns: Sequence[Column], rows: RowNames, origin: str, **more: Any) -> Table:
         if not columns or not len(columns[0].values):
             raise NoRows(f"{origin} is empty. Give at least one row and one column of data.")
         repeated = frozenset(name for name, count in Counter(c.name for c in columns).items() if count > 1)
@@ -56,7 +56,7 @@ class Table:
                 break
         return np.delete(np.arange(len(self)), blank)
 
-    def take(self, indices: Indices) -> "Table":
+    def take(self, indices: Indices) -> Table:
         """The rows at these increasing positions."""
         if len(indices) == len(self):
             return self

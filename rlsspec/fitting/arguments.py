@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from rlsspec.spec.solver_settings import SolverSettings
 from rlsspec.spec.spec import Spec
 from rlsspec.terms.node import build, given_fields
 
-SpecLike: TypeAlias = Spec | Mapping[str, Any] | str | os.PathLike[str]
+type SpecLike = Spec | Mapping[str, Any] | str | os.PathLike[str]
 
 
 def as_spec(spec: SpecLike) -> Spec:
@@ -74,7 +74,7 @@ def settings_for(spec: Spec, solver: Any = None, **overrides: float | None) -> S
 def as_lambdas(lambdas: Any) -> Array:
     try:
         values = np.array(lambdas, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if values.ndim != 1 or not values.size or not (np.isfinite(values) & (values >= 0)).all():
         raise SpecError(

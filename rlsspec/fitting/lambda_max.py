@@ -60,7 +60,7 @@ def _from_gradient(null: NullFit, penalty: Sequence[Block]) -> tuple[float, bool
             dual = -np.sign(null.gradient + problem.box.l2 * null.coef) * pull
             by_size = function.elementwise or isinstance(function, GroupNorm | SortedNorm)
             exact &= by_size or not (problem.box.has_l1 or problem.box.has_bounds)
-            exact &= not isinstance(operator, Selection) or operator.counts.max() <= 1
+            exact &= not isinstance(operator, Selection) or int(operator.counts.max()) <= 1
             exact &= joins_box(block) or not block.apply(null.coef, null.coef).any()
         else:
             assert operator is not None

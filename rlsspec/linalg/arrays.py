@@ -1,14 +1,14 @@
 """Array types, and helpers that treat dense and sparse matrices alike."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Indices: TypeAlias = NDArray[np.intp]
-AnyMatrix: TypeAlias = Any  # a NumPy array or a SciPy sparse array
-Expression: TypeAlias = Any  # a CVXPY expression or constraint; CVXPY is imported only when needed
+type Array = NDArray[Any]
+type Indices = NDArray[np.intp]
+type AnyMatrix = Any  # a NumPy array or a SciPy sparse array
+type Expression = Any  # a CVXPY expression or constraint; CVXPY is imported only when needed
 
 EPS = float(np.finfo(np.float64).eps)
 

@@ -6,14 +6,12 @@ A cached kernel goes stale when a callee in another file changes, so a kernel ca
 import sys
 from collections.abc import Callable
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core import event
 
 from rlsspec.clock import excuse
-
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 class _CompileNotice(event.Listener):
@@ -36,7 +34,7 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
-def _compiled(function: Kernel, **options: Any) -> Kernel:
+def _compiled[Kernel: Callable[..., Any]](function: Kernel, **options: Any) -> Kernel:
     options |= {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -44,11 +42,11 @@ def _compiled(function: Kernel, **options: Any) -> Kernel:
         return numba.njit(**options)(function)
 
 
-def kernel(function: Kernel) -> Kernel:
+def kernel[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """Compile without the GIL. Sums may be reordered, for SIMD, but NaN and infinity keep their meaning."""
     return _compiled(function)
 
 
-def inner_kernel(function: Kernel) -> Kernel:
+def inner_kernel[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """For one that makes no arrays. It counts no references, which in a short loop costs more than the arithmetic."""
     return _compiled(function, _nrt=False)

@@ -8,12 +8,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import copy_context
 from functools import cache
 from threading import Event, Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from rlsspec.clock import OutOfTime
 from rlsspec.progress import listening
-
-Result = TypeVar("Result")
 
 
 @cache
@@ -86,7 +84,7 @@ def serial_blas(flops: float) -> AbstractContextManager[object]:
     return _LIMIT.lowered(1) if 1e3 < flops < 2e9 else nullcontext()
 
 
-def on_threads(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
+def on_threads[Result](tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
     """For short tasks that need no watching."""
     with workers(min(most_threads, len(tasks))) as (pool, _):
         futures = [pool.submit(copy_context().run, task) for task in tasks] if pool else None

@@ -36,7 +36,7 @@ class Expansion:
     rows: Indices  # their positions in `coef`
     size: int  # the length of `coef`
 
-    def support(self, coef: Array) -> "Expansion":
+    def support(self, coef: Array) -> Expansion:
         used = nonzero_rows(coef.reshape(len(coef), -1)[self.rows])
         return replace(self, centres=self.centres[used], rows=self.rows[used])
 
@@ -69,7 +69,7 @@ class Expansion:
         return {"kernel": vars(kernel), "scaling": vars(self.scaling), "centres": centres, "rows": self.rows}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any], size: int) -> "Expansion":
+    def from_json(cls, saved: Mapping[str, Any], size: int) -> Expansion:
         centres, rows = saved["centres"], saved["rows"]
         if isinstance(centres, Mapping):
             from scipy import sparse

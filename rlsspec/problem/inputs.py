@@ -33,7 +33,7 @@ class InputScaling:
     factor: Array | None = None
 
     @classmethod
-    def standardising(cls, X: AnyMatrix, moments: Moments, for_distances: bool) -> "InputScaling":
+    def standardising(cls, X: AnyMatrix, moments: Moments, for_distances: bool) -> InputScaling:
         stays_sparse = for_distances and not isinstance(X, np.ndarray)  # a shift changes no distance
         return cls(None if stays_sparse or not moments.mean.any() else moments.mean, reciprocal(moments.spread))
 

@@ -59,7 +59,7 @@ class Problem:
             self.design.memo[key] = abs(self.loss.value(np.zeros((self.design.shape[0], self.targets))))
         return float(self.design.memo[key])
 
-    def plus(self, blocks: Iterable[Block]) -> "Problem":
+    def plus(self, blocks: Iterable[Block]) -> Problem:
         box, labels, others = self.box, [self.box_label], list(self.blocks)
         for block in blocks:
             if isinstance(block.function, ElasticBox) and joins_box(block):
@@ -123,5 +123,5 @@ class Family:
         strength = self.strengths[index]
         return self.fixed.plus(at_strength(self.varying, strength)) if self.varying else self.fixed
 
-    def with_data(self, design: Design, loss: Function, intercept: bool) -> "Family":
+    def with_data(self, design: Design, loss: Function, intercept: bool) -> Family:
         return replace(self, fixed=replace(self.fixed, design=design, loss=loss, intercept=intercept))

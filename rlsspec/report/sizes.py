@@ -21,7 +21,7 @@ class Sizes:
     left_out: int = 0  # rows of a table that have an empty cell or no weight
 
     @classmethod
-    def of(cls, binding: Binding) -> "Sizes":
+    def of(cls, binding: Binding) -> Sizes:
         data, classes = binding.data, binding.targets.classes
         return cls(
             binding.fixed.design.observations if data.streamed else len(data.y),

@@ -105,7 +105,7 @@ class Fit:
 
         save_fit(self, path)
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> "DataFrame":  # noqa: UP037 (inspect.signature would evaluate it)
         """A row for the intercept and for each name, and a column for each target or class."""
         return fit_frame(self)
 

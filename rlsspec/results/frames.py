@@ -28,7 +28,7 @@ def _with_intercept(names: Any, taken: set[str]) -> list[str]:
     return ["intercept", *given]
 
 
-def fit_frame(fit: "Fit") -> "DataFrame":
+def fit_frame(fit: Fit) -> DataFrame:
     from pandas import DataFrame, Index
 
     values = np.vstack([np.ravel(fit.intercept), fit.coef.reshape(len(fit.coef), -1)]) + 0.0
@@ -37,7 +37,7 @@ def fit_frame(fit: "Fit") -> "DataFrame":
     return frame if fit.spec.intercept and fit.spec.model.needs_inputs else frame.iloc[1:]
 
 
-def path_header(path: "Path") -> list[str]:
+def path_header(path: Path) -> list[str]:
     """With several targets or classes, each name comes once for each, as `name[target]`."""
     first, fixed = path[0], [strength_name(path.spec), *_ABOUT_A_FIT]
     names = _with_intercept(path.names, set(fixed))
@@ -47,20 +47,20 @@ def path_header(path: "Path") -> list[str]:
     return [*fixed, *names]
 
 
-def _about(fit: "Fit") -> list[Any]:
+def _about(fit: Fit) -> list[Any]:
     gap = None if fit.certificate.evidence == "none" else fit.certificate.relative_gap
     return [fit.lam, fit.status, fit.solver, fit.objective, gap, np.count_nonzero(fit.coef)]
 
 
-def _values(fit: "Fit") -> Any:
+def _values(fit: Fit) -> Any:
     return np.append(fit.intercept, fit.coef) + 0.0
 
 
-def path_rows(path: "Path") -> Iterator[list[Any]]:
+def path_rows(path: Path) -> Iterator[list[Any]]:
     return ([*_about(fit), *_values(fit).tolist()] for fit in path)
 
 
-def path_frame(path: "Path") -> "DataFrame":
+def path_frame(path: Path) -> DataFrame:
     from pandas import DataFrame, concat
 
     header, fixed = path_header(path), 1 + len(_ABOUT_A_FIT)

@@ -21,7 +21,8 @@ def element(tag: str, text: str, attributes: str = "") -> str:
 
 def _row(values: Sequence[object], tags: Iterable[str], align: str) -> str:
     texts = (text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "…" for text in map(shown, values))
-    return f"<tr>{''.join(map(element, tags, texts, (_SIDES[side] for side in align.ljust(len(values), '>'))))}</tr>"
+    sides = (_SIDES[side] for side in align.ljust(len(values), ">"))
+    return f"<tr>{''.join(map(element, tags, texts, sides, strict=False))}</tr>"
 
 
 def html_table(rows: Sequence[Sequence[object]], align: str = "") -> str:
@@ -45,13 +46,13 @@ def _for_notebook(title: str | None, pairs: summary.Facts, table: str, note: str
     )
 
 
-def fit_html(fit: "Fit") -> str:
+def fit_html(fit: Fit) -> str:
     rows, note = summary.coefficient_rows(fit, _MOST_ROWS)
     pairs = summary.model_facts(fit) + summary.selection_facts(fit) + summary.certificate_facts(fit)
     return _for_notebook(fit.spec.name, pairs, html_table(rows, "<"), note and f"{note} to_frame() has them all.")
 
 
-def path_html(path: "Path") -> str:
+def path_html(path: Path) -> str:
     rows, note = summary.overview_rows(path)
     note = note and f"{note} to_frame() has them all."
     return _for_notebook(path.spec.name, summary.path_facts(path), html_table(rows, ">>>><<"), note)

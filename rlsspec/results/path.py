@@ -78,7 +78,7 @@ class Path(Sequence[Fit]):
             raise SolverError(f"this path has no {key}. Fit it with solver='lars'.")
         return details[key]
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> "DataFrame":  # noqa: UP037 (inspect.signature would evaluate it)
         """A row for each lambda: status, solver, objective, relative_gap, nonzero, intercept and the coefficients."""
         return path_frame(self)
 

@@ -22,7 +22,7 @@ Rows = list[list[object]]
 _MOST_OUTPUTS, _MOST_FITS, _MOST_NAMES, _MOST_COMBINATIONS = 8, 21, 3, 20
 
 
-def output_names(fit: "Fit") -> list[str]:
+def output_names(fit: Fit) -> list[str]:
     """What each column of a two-dimensional `coef` is for."""
     return list(map(str, fit.target_names if fit.classes is None else fit.classes.tolist()))
 
@@ -39,12 +39,12 @@ def largest(sizes: Array, most: int) -> Indices:
     return nonzero[np.argsort(-sizes[nonzero], kind="stable")[:most]]
 
 
-def scalar_details(fit: "Fit") -> dict[str, Any]:
+def scalar_details(fit: Fit) -> dict[str, Any]:
     details = {key: unboxed(value) for key, value in fit.details.items()}
     return {key: value for key, value in details.items() if isinstance(value, int | float | str)}
 
 
-def coefficient_rows(fit: "Fit", most: int) -> tuple[Rows, str]:
+def coefficient_rows(fit: Fit, most: int) -> tuple[Rows, str]:
     """A header and at most so many coefficients, and a sentence on the rest if there are any."""
     coef = fit.coef.reshape(len(fit.coef), -1)
     listed, notes = np.arange(min(len(coef), most)), []
@@ -64,7 +64,7 @@ def coefficient_rows(fit: "Fit", most: int) -> tuple[Rows, str]:
     return [row[: 1 + _MOST_OUTPUTS] for row in rows], f"Not shown: {', '.join(notes)}." if notes else ""
 
 
-def model_facts(fit: "Fit") -> Facts:
+def model_facts(fit: Fit) -> Facts:
     rows: Facts = [("non-zero", f"{np.count_nonzero(fit.coef):,} of {fit.coef.size:,}")]
     if fit.classes is not None and fit.coef.ndim == 1:
         low, high = map(shown, output_names(fit))
@@ -72,7 +72,7 @@ def model_facts(fit: "Fit") -> Facts:
     return rows
 
 
-def certificate_facts(fit: "Fit") -> Facts:
+def certificate_facts(fit: Fit) -> Facts:
     certificate = fit.certificate
     rows: Facts = [("solver", fit.solver), ("status", fit.status), ("objective", f"{fit.objective:.10g}")]
     if certificate.evidence == "none":
@@ -91,7 +91,7 @@ def score_name(curve: SelectionCurve) -> str:
     return f"held-out {curve.metric}" if curve.method in ("cv", "loo") else curve.metric
 
 
-def selection_facts(fit: "Fit") -> Facts:
+def selection_facts(fit: Fit) -> Facts:
     """How the value marked auto, and those of a grid, were chosen."""
     name, automatic = strength_name(fit.spec), fit.spec.auto_term is not None
     rows: Facts = [(name, fit.lam)] if automatic else []
@@ -125,7 +125,7 @@ def selection_facts(fit: "Fit") -> Facts:
     return rows
 
 
-def grid_rows(fit: "Fit") -> Rows:
+def grid_rows(fit: Fit) -> Rows:
     """A header and the best combinations of a grid; empty if there was none."""
     if (curve := fit.selection) is None or not curve.grid:
         return []
@@ -135,14 +135,14 @@ def grid_rows(fit: "Fit") -> Rows:
     return rows + [[*each.changes.values(), each.lam, each.score, "chosen" * each.chosen] for each in listed]
 
 
-def _changes(path: "Path", before: Array, now: Array) -> str:
+def _changes(path: Path, before: Array, now: Array) -> str:
     """Which columns came into the support, and which left it."""
     changed = np.flatnonzero(before != now)
     words = [("+" if now[row] else "−") + path.names[row] for row in changed[:_MOST_NAMES].tolist()]
     return " ".join(words) + (f" and {len(changed) - _MOST_NAMES:,} more" if len(changed) > _MOST_NAMES else "")
 
 
-def overview_rows(path: "Path") -> tuple[Rows, str]:
+def overview_rows(path: Path) -> tuple[Rows, str]:
     """A header and some evenly spaced fits, and a sentence on how many if that is not all."""
     listed = np.unique(np.linspace(0, len(path) - 1, _MOST_FITS).round().astype(int)).tolist() if len(path) else []
     name = strength_name(path.spec)
@@ -159,7 +159,7 @@ def overview_rows(path: "Path") -> tuple[Rows, str]:
     return rows, f"Shown: {len(listed)} of {total}." if len(listed) < len(path) else ""
 
 
-def path_facts(path: "Path") -> Facts:
+def path_facts(path: Path) -> Facts:
     return [
         ("solver", ", ".join(dict.fromkeys(path.solvers))),
         ("status", ", ".join(f"{count:,} {status}" for status, count in Counter(path.statuses).items())),

@@ -53,7 +53,7 @@ def table(rows: Iterable[Sequence[object]], align: str = "") -> str:
         padding = " " * (width - _width(cell))
         return cell + padding if side == "<" else padding + cell
 
-    return "\n".join("  ".join(map(padded, row, widths, sides)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(padded, row, widths, sides, strict=False)).rstrip() for row in cells)
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> str:

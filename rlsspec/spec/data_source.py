@@ -79,7 +79,7 @@ class DataSource(Node):
     def _known_encoding(cls, encoding: str | None) -> str | None:
         try:
             "".encode(encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"unknown encoding {shown(encoding)}. Try utf-8, utf-16, cp1252 or latin-1.") from None
         return encoding
 

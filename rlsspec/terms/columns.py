@@ -26,9 +26,9 @@ class Columns:
     read_matrix: Callable[[Any], AnyMatrix] = np.asarray
     residual_target: Array | None = None  # y less the offset, on the scale of the predictions that blocks see
     weights: Array | None = None  # the rows' sample weights, 0 where unlabelled; (1, 1) or (n, 1)
-    space: "Space | None" = None  # for a kernel model, and wherever a term uses unlabelled rows
+    space: Space | None = None  # for a kernel model, and wherever a term uses unlabelled rows
 
-    def require_space(self) -> "Space":
+    def require_space(self) -> Space:
         if self.space is None:
             raise SpecError("this penalty is a function of the model's outputs on the data. Use it in a fit.")
         return self.space

@@ -3,11 +3,11 @@
 import re
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from rlsspec.errors import SpecError, suggestion
 
-Place: TypeAlias = tuple[str | int, ...]
+type Place = tuple[str | int, ...]
 
 _MOST_SHOWN = 50
 _NUMERAL = re.compile(r"[-+.\s]*\d[-+\d.,_eE\s]*")
@@ -56,7 +56,7 @@ class Fault(NamedTuple):
     at_key: bool = False
     keyword_text: str = ""  # the text for a call with keyword arguments, where `lambda` is spelled `lam`
 
-    def under(self, *outer: str | int) -> "Fault":
+    def under(self, *outer: str | int) -> Fault:
         return Fault((*outer, *self.place), self.text, self.at_key)
 
     def sentence(self, *, located: bool = False) -> str:

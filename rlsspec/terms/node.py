@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import ConfigDict, ValidationError
 
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
         def __pydantic_init_subclass__(cls, **keywords: Any) -> None: ...
 else:
     from pydantic import BaseModel
-
-Part = TypeVar("Part", bound="Node")
 
 
 class Node(BaseModel):
@@ -122,7 +120,7 @@ class Named(Node):
         return list(cls.model_fields)
 
 
-def build(expected: type[Part], value: Any) -> Part:
+def build[Part: Node](expected: type[Part], value: Any) -> Part:
     """A part from any of its forms: the object, a map with the YAML's keys, or a bare name."""
     if isinstance(value, expected):
         return value

@@ -1,5 +1,6 @@
 """The protocols of a penalty and a constraint."""
 
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar, Self
@@ -62,8 +63,9 @@ class Penalty(Term):
     lam: Strength = Field(alias="lambda", description="The penalty's weight: a number, 0 or more, or auto.")
 
     def __init_subclass__(cls, **keywords: Any) -> None:
-        if "convex" in cls.__annotations__:  # or pydantic would make a field of `convex: bool = False`
-            cls.__annotations__["convex"] = ClassVar[bool]
+        annotations = get_annotations(cls, format=Format.FORWARDREF)
+        if "convex" in annotations:  # or pydantic would make a field of `convex: bool = False`
+            cls.__annotations__ = annotations | {"convex": ClassVar[bool]}
         super().__init_subclass__(**keywords)
         if "blocks" in vars(cls):
             cls.declared_blocks, cls.own_methods = cls.blocks, frozenset()

@@ -59,7 +59,7 @@ def _numbers(values: Any, what: str) -> Array:
     try:
         if array.dtype.kind in "iufO":
             return array.astype(float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise DataError(f"{what} holds something other than real numbers. Give only numbers.")
 

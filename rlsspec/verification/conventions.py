@@ -103,7 +103,7 @@ def _loss(losses: dict[str, Any], name: Any, what: str) -> Any:
 def _strengths(values: Any, what: str) -> Array:
     try:
         array = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array(np.nan)
     if not (np.isfinite(array) & (array >= 0)).all():
         raise SpecError(f"{what} cannot be translated. Give only finite numbers, none negative.")

@@ -8,6 +8,8 @@ import numpy as np
 from rlsspec.verification.claim import Objective, chosen, elastic, refusal, spec_of, summed
 from rlsspec.verification.kernel_objectives import kernel_ridge, svc, svr
 
+_UNSET = "deprecated"  # scikit-learn's default for a setting that is on its way out
+
 
 def _finite_weights(estimator: Any, weights: Any) -> Any:
     if weights is not None and not np.isfinite(weights).all():
@@ -65,22 +67,18 @@ def _liblinear(e: Any, loss: dict[str, Any], penalty: Any) -> Objective:
     class_weight = getattr(e, "class_weight", None)
     if class_weight and len(e.classes_) > 2:
         raise refusal(e, "with more than two classes, liblinear weights the rows differently for each class")
-    return Objective(
-        spec_of(loss, penalty, False), class_weight, constant=e.intercept_scaling * e.fit_intercept or None
-    )
+    scaling = 1.0 if e.intercept_scaling == _UNSET else e.intercept_scaling
+    return Objective(spec_of(loss, penalty, False), class_weight, constant=scaling * e.fit_intercept or None)
 
 
 def _logistic(e: Any) -> Objective:
     if not getattr(e, "refit", True):
         raise refusal(e, "with refit=False its coefficients are an average over folds")
-    multi_class = getattr(e, "multi_class", "deprecated")  # before scikit-learn 1.8
-    if multi_class not in ("auto", "deprecated"):
-        raise refusal(e, f"it sets multi_class={multi_class!r}")
-    kind = getattr(e, "penalty", "deprecated")  # where it is set, it overrides l1_ratio
-    given = np.ravel(e.l1_ratio_ if hasattr(e, "l1_ratio_") else e.l1_ratio)[0]
-    share = {"l1": 1.0, "l2": 0.0}.get(kind, float(given or 0.0))
-    penalty = None if kind is None else elastic(1 / chosen(e, "C"), share)
-    if e.solver == "liblinear":
+    if not hasattr(e, "solver_"):
+        raise refusal(e, "it was fitted by a scikit-learn before 1.10, whose settings meant other things")
+    alpha = chosen(e, "alpha") if getattr(e, "C", _UNSET) == _UNSET else 1 / e.C
+    penalty = elastic(alpha, chosen(e, "l1_ratio"))
+    if e.solver_ == "liblinear":
         return _liblinear(e, summed("logistic"), penalty)
     loss = summed("logistic" if len(e.classes_) == 2 else "multinomial")
     return Objective(spec_of(loss, penalty, e.fit_intercept), e.class_weight)
@@ -112,6 +110,10 @@ def _generalized(e: Any) -> Objective:
     return Objective(spec_of(loss, penalty, e.solver.fit_intercept, bool(getattr(e.penalty, "positive", False))))
 
 
+def _poisson(e: Any) -> Objective:
+    return Objective(spec_of("poisson", elastic(e.alpha, chosen(e, "l1_ratio", 0.0)), e.fit_intercept))
+
+
 def _quantile(e: Any) -> Objective:
     return Objective(spec_of({"type": "quantile", "tau": e.quantile}, elastic(e.alpha, 1.0), e.fit_intercept))
 
@@ -135,7 +137,7 @@ OBJECTIVES: dict[str, dict[str, Translator]] = {
         "SVR": svr,
         "KernelRidge": kernel_ridge,
         "QuantileRegressor": _quantile,
-        "PoissonRegressor": lambda e: Objective(spec_of("poisson", elastic(e.alpha, 0.0), e.fit_intercept)),
+        "PoissonRegressor": _poisson,
     },
     "skglm": {
         **dict.fromkeys(("Lasso", "WeightedLasso"), _lasso),

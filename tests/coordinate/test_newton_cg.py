@@ -30,7 +30,7 @@ def test_a_path_on_collinear_columns_far_from_zero_matches_scikit_learn(classes)
     spec, lambdas = rs.Spec("logistic" if classes == 2 else "multinomial", rs.Ridge("auto")), np.geomspace(1, 1e-7, 40)
     path = rs.fit_path(spec, X + 1e6, y, lambdas)
     for k in (0, 20, 39):
-        theirs = LogisticRegression(C=0.5 / 600 / lambdas[k], solver="newton-cholesky", tol=1e-13).fit(X, y)
+        theirs = LogisticRegression(alpha=2 * 600 * lambdas[k], solver="newton-cholesky", tol=1e-13).fit(X, y)
         assert (path[k].solver, path[k].status) == ("newton", "optimal")
         np.testing.assert_allclose(path[k].coef.reshape(60, -1), theirs.coef_.T, atol=1e-5 * abs(theirs.coef_).max())
 

@@ -1,6 +1,7 @@
 """Each method of the fast paths, on the shapes that bring it out."""
 
 import _thread
+import signal
 import subprocess
 import sys
 import threading
@@ -116,6 +117,7 @@ def test_the_time_limit_gives_every_lambda_its_true_gap(long_path):
 
 
 def test_ctrl_c_gets_through(long_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
     threading.Timer(0.3, _thread.interrupt_main).start()
     started = time.process_time()
     with pytest.raises(KeyboardInterrupt):

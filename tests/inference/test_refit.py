@@ -38,7 +38,7 @@ def test_other_losses():
     labels = y + 4 * np.random.default_rng(1).standard_normal(80) > np.median(y)
     fit = rs.fit(rs.Spec("logistic", rs.Lasso(0.1)), X, labels)
     kept, relaxed, mixed = fit.coef != 0, refit(fit, X, labels), refit(fit, X, labels, blend=0.5)
-    expected = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(X[:, kept], labels)
+    expected = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12).fit(X[:, kept], labels)
     np.testing.assert_allclose(relaxed.coef[kept], expected.coef_[0], atol=1e-5)
     np.testing.assert_allclose(mixed.coef, (fit.coef + relaxed.coef) / 2)
     assert mixed.status == "local" and mixed.certificate.relative_gap > 1e-8

@@ -82,7 +82,7 @@ def test_each_method_solves_several_weighted_targets(method, semi, intercept):
 def test_each_method_fits_a_multinomial_and_one_against_the_rest(method):
     rows, y = sample(250)
     labels, features = np.digitize(y, [0, 1]), root(gaussian(rows, rows))
-    peer = LogisticRegression(C=1 / (2 * 250 * 1e-3), tol=1e-9, max_iter=1000)
+    peer = LogisticRegression(alpha=2 * 250 * 1e-3, tol=1e-9, max_iter=1000)
     fit = rs.fit(spec("multinomial", lam=1e-3), rows, labels, solver="newton")
     assert_allclose(fit.predict_proba(rows), peer.fit(features, labels).predict_proba(features), atol=1e-5)
     fit = rs.fit(spec("logistic", lam=1e-3), rows, labels, solver="newton")

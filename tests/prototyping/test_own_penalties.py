@@ -1,4 +1,5 @@
 import re
+from typing import ClassVar
 
 import cvxpy as cp
 import numpy as np
@@ -159,3 +160,19 @@ def test_a_prox_that_cannot_be_compiled_still_fits():
     term = having(L1, scalar_prox=staticmethod(lambda v, t: soft(v, t)))(0.1)
     assert rs.fit(rs.Spec("half_squared", term), X, y).objective == pytest.approx(optimum(cp.norm1, 0.1))
     assert "numba cannot compile" in term.hints()[0]
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    class Typed(rs.Penalty):
+        convex: bool = False
+        unused: ClassVar[Scalar]  # noqa: F821
+
+        def value(self, w):
+            return np.count_nonzero(w)
+
+        @staticmethod
+        def scalar_prox(v: Scalar, t: Scalar):  # noqa: F821
+            return v if v * v > 2 * t else 0.0
+
+    fit = rs.fit(rs.Spec({"type": "half_squared", "reduction": "sum"}, Typed(1), intercept=False), np.eye(2), [3, 1])
+    assert (fit.status, list(fit.coef)) == ("local", pytest.approx([3, 0]))

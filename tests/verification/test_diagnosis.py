@@ -93,7 +93,7 @@ def test_slips_with_solvers_at_their_default_tolerance():
     spec = {"loss": "logistic", "penalty": {"type": "ridge", "lambda": 1 / (2 * N)}}
     model = linear_model.LogisticRegression(solver="liblinear").fit(X, LABELS)
     assert rs.verify(spec, X, LABELS, model.coef_, model.intercept_).cause == "penalized_intercept"
-    model = linear_model.LogisticRegression(C=0.3).fit(X, LABELS)
+    model = linear_model.LogisticRegression(alpha=1 / 0.3).fit(X, LABELS)
     assert rs.verify(spec, X, LABELS, model.coef_, model.intercept_).lambda_factor == pytest.approx(1 / 0.3, rel=0.01)
 
 
@@ -137,7 +137,7 @@ def unconverged(seed):
     yield linear_model.Lasso(alpha, max_iter=steps, tol=0), X, y
     yield linear_model.ElasticNet(alpha, max_iter=steps, tol=0), X, y
     yield linear_model.Ridge(50 * alpha, solver="sparse_cg", max_iter=steps), X, y
-    yield linear_model.LogisticRegression(C=0.1 / alpha, max_iter=steps), X, labels
+    yield linear_model.LogisticRegression(alpha=10 * alpha, max_iter=steps), X, labels
     yield linear_model.LogisticRegression(l1_ratio=1, solver="saga", max_iter=5 * steps, random_state=0), X, labels
 
 

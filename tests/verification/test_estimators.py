@@ -12,9 +12,11 @@ from scipy import sparse
 from sklearn import linear_model as lm
 from sklearn import svm
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import all_estimators
 
 import rlsspec as rs
 from rlsspec.verification.estimators import claim_of
+from rlsspec.verification.objectives import OBJECTIVES
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning:sklearn")
 
@@ -58,6 +60,10 @@ def assert_translated(model, y, weights=None):
         (lm.LinearRegression(positive=True), "real"),
         (lm.LogisticRegression(C=0.3, class_weight="balanced", **TIGHT), "two"),
         (lm.LogisticRegression(C=np.inf, **TIGHT), "two"),
+        (lm.LogisticRegression(alpha=0, l1_ratio=1, **TIGHT), "two"),
+        (lm.LogisticRegression(alpha=3, l1_ratio=0.5, **TIGHT), "three"),
+        (lm.LogisticRegression(alpha=2, **LIBLINEAR), "two"),
+        (lm.LogisticRegressionCV(alphas=[0.5, 4.0], l1_ratios=[0.3, 1.0], cv=2, **TIGHT), "three"),
         (lm.LogisticRegression(class_weight={0: 3}, **TIGHT), "three"),
         (lm.LogisticRegression(l1_ratio=0.4, **SAGA), "three"),
         (lm.LogisticRegression(l1_ratio=1, **SAGA), "two"),
@@ -71,6 +77,7 @@ def assert_translated(model, y, weights=None):
         (svm.LinearSVR(loss="squared_epsilon_insensitive", **TIGHT), "real"),
         (lm.QuantileRegressor(quantile=0.8, alpha=0.02), "real"),
         (lm.PoissonRegressor(alpha=0.1, **TIGHT), "counts"),
+        (lm.PoissonRegressor(alpha=0.1, l1_ratio=0.7, **TIGHT), "counts"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
@@ -86,11 +93,28 @@ def test_scikit_learn_without_weights():
     assert_translated(lm.MultiTaskElasticNetCV(alphas=[0.3, 0.2], cv=2, **TIGHT), TARGETS["square"])
 
 
-@pytest.mark.parametrize("penalty", ["l1", "l2", None])
-def test_the_deprecated_penalty_overrides_l1_ratio(penalty):
-    if "penalty" not in lm.LogisticRegression().get_params():
-        pytest.skip("this scikit-learn has no penalty argument")
-    assert_translated(lm.LogisticRegression(penalty=penalty, C=0.2, l1_ratio=0.5, **SAGA), TARGETS["two"])
+# Settings that steer a solver or a search, and leave the objective alone.
+STEERING = """alphas break_ties cache_size copy_X criterion Cs cv decision_function_shape dual eps fit_path gcv_mode
+l1_ratios max_iter max_n_alphas n_jobs noise_variance precompute probability random_state scoring selection shrinking
+solver solver_options store_cv_results tol use_legacy_attributes verbose warm_start"""
+READ = {
+    "Lasso": "alpha fit_intercept jitter positive",
+    "ElasticNet": "alpha fit_intercept l1_ratio positive",
+    "Ridge": "alpha alpha_per_target class_weight fit_intercept positive",
+    "Logistic": "alpha C class_weight fit_intercept intercept_scaling l1_ratio refit",
+    "LinearRegression": "fit_intercept positive",
+    "LinearSV": "C class_weight epsilon fit_intercept intercept_scaling loss multi_class penalty",
+    "SV": "C class_weight coef0 degree epsilon gamma kernel",
+    "KernelRidge": "alpha coef0 degree gamma kernel kernel_params",
+    "Quantile": "alpha fit_intercept quantile",
+    "Poisson": "alpha fit_intercept l1_ratio",
+}
+
+
+@pytest.mark.parametrize("name", OBJECTIVES["sklearn"])
+def test_scikit_learn_has_no_setting_that_the_translation_overlooks(name):
+    read = next(text for start, text in READ.items() if name.removeprefix("MultiTask").startswith(start))
+    assert set(dict(all_estimators())[name]().get_params()) <= set(f"{read} {STEERING}".split())
 
 
 def test_celer():

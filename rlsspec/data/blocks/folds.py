@@ -25,7 +25,7 @@ class Folding:
     turns: Mapping[int, int] | None = None  # from a census: where each block or group comes in the dealing
 
     @classmethod
-    def of(cls, select: Selection) -> tuple["Folding", Array | None]:
+    def of(cls, select: Selection) -> tuple[Folding, Array | None]:
         """With the labels, if the spec lists them."""
         if select.time:
             raise SpecError(

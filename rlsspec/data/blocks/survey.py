@@ -23,13 +23,13 @@ class Survey(NamedTuple):
     declared: frozenset[str]  # categorical by the spec or by their type, so never taken for identifiers
 
     @classmethod
-    def of(cls, data: Dataset, labels: Array | None, listed: Collection[str]) -> "Survey":
+    def of(cls, data: Dataset, labels: Array | None, listed: Collection[str]) -> Survey:
         levels = {name: set(found) for name, found in data.encoding.levels.items()}
         declared = frozenset(listed).union(() if data.table is None else data.table.categorical)
         return cls(levels, None if labels is None else _distinct([labels.ravel()]), len(data.y), declared)
 
     @classmethod
-    def merged(cls, parts: list["Survey"]) -> "Survey":
+    def merged(cls, parts: list[Survey]) -> Survey:
         """A column with too many levels is refused here, before they fill the memory."""
         levels = {name: set().union(*(part.levels[name] for part in parts)) for name in parts[0].levels}
         labels = [part.labels for part in parts if part.labels is not None]

@@ -36,7 +36,7 @@ class Ties:
     high: Array
     curved_rows: Array | None  # where the loss is strictly convex, if not everywhere
 
-    def among(self, kept: Array) -> "Ties":
+    def among(self, kept: Array) -> Ties:
         return Ties(self.columns[kept], self.values[kept], self.low[kept], self.high[kept], self.curved_rows)
 
 

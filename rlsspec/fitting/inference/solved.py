@@ -82,7 +82,7 @@ class Solved:
             return np.sqrt(squares / freedom)
         try:
             given = np.broadcast_to(np.asarray(sigma, dtype=float), squares.shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             given = np.zeros(1)
         if not (np.isfinite(given) & (given > 0)).all():
             raise SpecError("sigma must be a positive number, or one for each target. Omit it to have it estimated.")

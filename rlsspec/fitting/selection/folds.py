@@ -35,10 +35,10 @@ def make_folds(select: Selection, data: Dataset, classes: Array | None) -> list[
             raise DataError("select.folds: every row with a target and a positive weight has one label. Use several.")
     elif select.time:
         times = np.arange(len(rows)) if select.time is True else _codes("time", select.time, data, rows)
-        labels = _periods(times, fold_count(select, times.max(), "times after the first") + 1)
+        labels = _periods(times, fold_count(select, int(times.max()), "times after the first") + 1)
     elif select.groups is not None:
         groups = _codes("groups", select.groups, data, rows)
-        labels = _by_group(groups, strata, fold_count(select, groups.max() + 1, "groups"), random)
+        labels = _by_group(groups, strata, fold_count(select, int(groups.max()) + 1, "groups"), random)
     else:
         # Dealt like cards, class after class, so that both the sizes and each class's shares are even.
         order = random.permutation(len(rows))
@@ -83,7 +83,7 @@ def _as_times(labels: Array) -> Array:
 
     try:
         return np.asarray(pd.to_datetime(labels, format="ISO8601", utc=True).tz_localize(None))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise DataError(
             "select.time must hold numbers, or dates such as 2024-01-31. "
             "Write them so, or sort the rows and set `time: true`."

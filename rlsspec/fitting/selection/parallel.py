@@ -6,7 +6,6 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 from threading import Event
-from typing import TypeVar
 
 from rlsspec.clock import OutOfTime, limited_to, seconds_left
 from rlsspec.errors import Error
@@ -19,7 +18,6 @@ from rlsspec.solvers.driver import Settings
 from rlsspec.solvers.solver import Solver
 from rlsspec.terms.functions.custom_penalty import CustomPenalty
 
-Result = TypeVar("Result")
 TASK = "cross-validation"
 # A fold may take this much of an even share of the time that is left.
 _SLACK = 1.15
@@ -47,7 +45,7 @@ def threads_for(binding: Binding, lambdas: Array, settings: Settings) -> int:
     return max(1, _MOST_ENTRIES_HELD // (entries + design.shape[1] * len(lambdas)))
 
 
-def run_folds(tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
+def run_folds[Result](tasks: Sequence[Callable[[], Result]], most_threads: int) -> list[Result]:
     """Each task's result, in order. A time limit is shared out, so that every fold gets about as far along its path."""
     count, abandoned = len(tasks), Event()
     results: dict[int, Result] = {}

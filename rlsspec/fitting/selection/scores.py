@@ -23,7 +23,7 @@ class Shortfall:
     out_of_time: bool
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Shortfall":
+    def of(cls, outcomes: Sequence[Outcome]) -> Shortfall:
         gaps, reason = np.zeros(len(outcomes)), None
         for index, outcome in enumerate(outcomes):
             if outcome.status == "stopped":
@@ -32,7 +32,7 @@ class Shortfall:
         return cls(gaps, reason, any(outcome.why_stopped == OUT_OF_TIME for outcome in outcomes))
 
     @classmethod
-    def worst(cls, parts: Sequence["Shortfall"]) -> "Shortfall":
+    def worst(cls, parts: Sequence[Shortfall]) -> Shortfall:
         reasons = [part.reason for part in parts if part.reason]
         gaps = np.max([part.gaps for part in parts], axis=0)
         return cls(gaps, reasons[0] if reasons else None, any(part.out_of_time for part in parts))

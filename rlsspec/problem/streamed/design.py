@@ -23,7 +23,7 @@ class Whitening:
     matrix: Array
 
     @classmethod
-    def of(cls, factor: RowFactor, columns: int, intercept: bool) -> tuple["Whitening", Array]:
+    def of(cls, factor: RowFactor, columns: int, intercept: bool) -> tuple[Whitening, Array]:
         """With the stand-in rows."""
         spread = (factor.spread if intercept else np.vstack([factor.mean, factor.spread]))[:, :columns]
         svd = ScaledSvd(spread)

@@ -33,7 +33,7 @@ class Reader:
     classes: Array | None
 
     @classmethod
-    def of(cls, spec: Spec, features: Features, classes: Array | None) -> "Reader":
+    def of(cls, spec: Spec, features: Features, classes: Array | None) -> Reader:
         # The rest of a spec can be large, and may name files or classes that the workers do not have.
         rest = dict.fromkeys(("data", "select", "grid", "lambdas")) | {"penalty": (), "constraints": ()}
         return cls(spec.model_copy(update=rest), features, classes)

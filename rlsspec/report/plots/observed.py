@@ -21,7 +21,7 @@ class Observed:
     offset: Array | None
 
     @classmethod
-    def of(cls, fit: Fit, data: Dataset) -> "Observed":
+    def of(cls, fit: Fit, data: Dataset) -> Observed:
         labelled = data.is_labelled
         if fit.classes is not None and (new := set(data.y[labelled].ravel().tolist()) - set(fit.classes.tolist())):
             raise PlotError(f"y holds the label {min(new, key=str)!r}, which the fit never saw. Leave out its rows.")

@@ -26,7 +26,7 @@ class NormalSystem:
         self._gram: tuple[Array, Array] | None = None
 
     def solver(self, stack: Stack, weights: Sequence[Array]) -> Solve:
-        same = len(weights) == len(self._weights) and all(map(np.array_equal, weights, self._weights))
+        same = len(weights) == len(self._weights) and all(map(np.array_equal, weights, self._weights, strict=True))
         if self._solve is None or not same:
             self._weights, self._solve = weights, self._factorised(stack, weights)
         return self._solve

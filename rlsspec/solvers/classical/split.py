@@ -22,7 +22,7 @@ class Split:
         self._tuned_at = self.z, self.u
         self._wandered = 0.0  # the length of z's way since then, for a term that is not convex
 
-    def resume(self, before: "Split") -> None:
+    def resume(self, before: Split) -> None:
         """Start where the same term ended in the path's previous problem."""
         self.z, self.u = self._tuned_at = before.z, before.u
         if self._convex:

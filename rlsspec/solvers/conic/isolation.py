@@ -21,7 +21,7 @@ Work = Callable[[], Any]
 _GRACE = 0.5  # seconds for a back end that watches the clock itself to hand in its last point
 _GLANCE = 0.1  # seconds; on Windows a wait does not hear Ctrl-C
 
-_idle: dict[int, "subprocess.Popen[bytes]"] = {}  # by its parent's process id, so that a forked copy leaves it alone
+_idle: dict[int, subprocess.Popen[bytes]] = {}  # by its parent's process id, so that a forked copy leaves it alone
 
 
 def isolated(work: Work) -> Any:
@@ -64,7 +64,7 @@ def _in_a_fork(work: Work) -> Any:
         sender.close()
         _wait_until(receiver.poll)
         return receiver.recv()
-    except (EOFError, OSError):  # the second, if it died in the middle of its reply
+    except EOFError, OSError:  # the second, if it died in the middle of its reply
         return None
     finally:
         receiver.close()
@@ -105,7 +105,7 @@ def _exchange(worker: Any, work: Work) -> Any:
     return pickle.load(worker.stdout)
 
 
-def _end(worker: "subprocess.Popen[bytes]") -> None:
+def _end(worker: subprocess.Popen[bytes]) -> None:
     with suppress(OSError), worker:  # which closes its pipes, and waits for it
         worker.kill()
 

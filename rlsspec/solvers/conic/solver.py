@@ -84,7 +84,7 @@ def _settled(referee: Referee, index: int) -> bool:
     return answer.converged and not referee.first.has_conjugates
 
 
-def _solve(program: "Program", back_end: BackEnd, referee: Referee, index: int, last_resort: bool = False) -> str:
+def _solve(program: Program, back_end: BackEnd, referee: Referee, index: int, last_resort: bool = False) -> str:
     problem = referee.problem(index)
     earlier = referee.answers[index] or referee.answers[index - 1]
     at_zero = abs(zero_objective(problem))  # a user's penalty may make it negative or infinite

@@ -26,7 +26,7 @@ class Rows:
         self.whole: Array | None = None  # G itself, if it was given
 
     @classmethod
-    def of_matrix(cls, matrix: Array) -> "Rows":
+    def of_matrix(cls, matrix: Array) -> Rows:
         rows = cls(len(matrix), 1, lambda *_: None, lambda _: matrix)
         rows._stored = rows.whole = np.ascontiguousarray(matrix)
         rows._filled = len(matrix)

@@ -30,7 +30,7 @@ class Factor:
     grams: dict[GraphRoot, Array] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, design: KernelDesign, rank: int, first: Array | None = None) -> "Factor":
+    def of(cls, design: KernelDesign, rank: int, first: Array | None = None) -> Factor:
         """The design keeps its best factor, for the other targets, Newton steps and lambdas."""
         kept: Factor | None = design.memo.get("factor")
         if kept is None or (kept.asked < rank and not kept.is_whole):

@@ -60,7 +60,7 @@ class _Point:
             return [(slice(None), Curvature(rows[:, :1], graphs, intercept))]
         return [(slice(k, k + 1), Curvature(rows[:, [k]], graphs, intercept)) for k in range(rows.shape[1])]
 
-    def step(self) -> "_Point":
+    def step(self) -> _Point:
         parts, design = self.parts, self.parts.design
         move, image, rise = np.zeros_like(self.coef), np.zeros_like(self.coef), np.zeros_like(self.intercept)
         accuracy = float(np.clip(min(0.1 * self.error, 1e-2), 0.03 * _SETTLED / max(self.error, _SETTLED), 0.1))
@@ -104,7 +104,7 @@ class _Point:
         implied = self.parts.candidate(self.coef, self.intercept, -self.resistance)
         return [implied, with_duals_at(self.problem, self.coef, self.intercept, self._updated)]
 
-    def tidied(self) -> "_Point":
+    def tidied(self) -> _Point:
         """With no graph, a row on a flat part of the loss has a coefficient of exactly 0."""
         if self.parts.graphs or not (idle := (self.slopes == 0) & (self.coef != 0)).any():
             return self

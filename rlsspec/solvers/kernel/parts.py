@@ -49,7 +49,7 @@ class KernelParts:
     labelled: Indices
 
     @classmethod
-    def of(cls, problem: Problem) -> "KernelParts":
+    def of(cls, problem: Problem) -> KernelParts:
         assert isinstance(problem.design, KernelDesign)
         ridge = sum(block.function.weight for block in problem.blocks if isinstance(block.function, KernelNorm))
         graphs = tuple(

@@ -105,7 +105,7 @@ class Multipliers:
             self._minimise(damping, center, noise, slack, most_steps)
             while self.steps < most_steps and seconds_left() > 0 and self._admit():
                 self._minimise(damping, center, noise, slack, most_steps)
-        except (np.linalg.LinAlgError, RuntimeError):  # the second is SuperLU's word for a singular matrix
+        except np.linalg.LinAlgError, RuntimeError:  # the second is SuperLU's word for a singular matrix
             return np.inf
         return (self._moved(damping, center) / stiffness / self._size) ** 0.5
 

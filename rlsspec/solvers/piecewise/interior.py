@@ -28,10 +28,10 @@ class Iterate(NamedTuple):
     def gap(self) -> float:
         return float(np.vdot(self.slack, self.reach))
 
-    def moved(self, step: "Iterate", length: float) -> "Iterate":
+    def moved(self, step: Iterate, length: float) -> Iterate:
         return Iterate(self.x + length * step.x, self.slack + length * step.slack, self.reach + length * step.reach)
 
-    def longest(self, step: "Iterate") -> float:
+    def longest(self, step: Iterate) -> float:
         return -1 / min(float((step.slack / self.slack).min()), float((step.reach / self.reach).min()), -1e-3)
 
     def duals(self, hinges: Hinges) -> Array:

@@ -45,7 +45,7 @@ class Target:
         pieces = self.pieces
         return Pieces(factor * pieces.low[rows], factor * pieces.high[rows], pieces.kink[rows], pieces.epsilon)
 
-    def sampled(self, size: int) -> "Target":
+    def sampled(self, size: int) -> Target:
         rows = self.matrix.shape[0]
         picked = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
         return replace(self, matrix=self.matrix[picked], pieces=self.pieces_at(picked, rows / size))
@@ -93,7 +93,7 @@ class Target:
 
         return sparse.hstack([sparse.vstack([block, sparse.csr_array(lump[None, :])]), ones], format="csr")
 
-    def rotated(self) -> tuple["Target", Indices, Indices, Array]:
+    def rotated(self) -> tuple[Target, Indices, Indices, Array]:
         """Under a ridge alone, the same problem with its penalised columns turned into one for each row.
 
         Also the free columns, which come first, the penalised ones, and the map back to those.

@@ -171,7 +171,7 @@ def polish_by_newton(referee: Referee, index: int, candidate: Candidate, verdict
                 return
             try:
                 move = newton.step(complete, kinks)
-            except (np.linalg.LinAlgError, RuntimeError):  # a singular system
+            except np.linalg.LinAlgError, RuntimeError:  # a singular system
                 return
             after = submit(kinks)
             if after.gradient is None or not move < 1e3:

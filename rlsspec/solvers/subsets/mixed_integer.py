@@ -110,7 +110,7 @@ class MixedInteger(Scip):
         follow(convex_tree(search), search, referee)
 
 
-def mixed_integer_program(problem: Problem) -> "MixedProgram":
+def mixed_integer_program(problem: Problem) -> MixedProgram:
     """The problem for `to_cvxpy`. Raises where no valid big-M exists."""
     from rlsspec.solvers.subsets.program import MixedProgram
 

@@ -97,7 +97,7 @@ class Restriction:
                 answer = solve(Family(problem), Settings(tolerance=self._tolerance / 10))[0].answer
         except InfeasibleError:
             return Refit(coef, np.zeros(problem.targets), math.inf, Bound(math.inf, "reported"))
-        except (SolverError, NoMinimiserError):
+        except SolverError, NoMinimiserError:
             check_clock()
             return Refit(coef, np.zeros(problem.targets), math.inf, _UNKNOWN)
         coef[kept], verdict = problem.box.clip(answer.coef), answer.verdict

@@ -18,7 +18,7 @@ class Subset(ABC):
     value: float
 
     @abstractmethod
-    def toggled(self, switch: int) -> "Subset": ...
+    def toggled(self, switch: int) -> Subset: ...
 
     @abstractmethod
     def neighbours(self, wanted: Array) -> Array:
@@ -34,7 +34,7 @@ class Refitted(Subset):
         self._fit = search.offer(on) if hasty else search.restriction.fit(search.switches.allowed(on))
         self.value = self._fit.value
 
-    def toggled(self, switch: int) -> "Refitted":
+    def toggled(self, switch: int) -> Refitted:
         return Refitted(self._search, self.on ^ (np.arange(len(self.on)) == switch), self._hasty)
 
     def neighbours(self, wanted: Array) -> Array:
@@ -68,7 +68,7 @@ class Swept(Subset):
         self._noise = _DEPENDENT * self._left
         self._fill()
 
-    def toggled(self, switch: int) -> "Swept":
+    def toggled(self, switch: int) -> Swept:
         check_clock()
         other = copy(self)
         other.on = self.on.copy()

@@ -20,7 +20,7 @@ class Point(NamedTuple):
     intercept: Array
     predictions: Array
 
-    def towards(self, other: "Point", share: float) -> "Point":
+    def towards(self, other: Point, share: float) -> Point:
         return Point(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
 
 

@@ -48,7 +48,7 @@ class InteriorPoint:
                 return False
             try:
                 self._system.factor(compliance)
-            except (np.linalg.LinAlgError, RuntimeError):  # the second is SuperLU's word for a singular matrix
+            except np.linalg.LinAlgError, RuntimeError:  # the second is SuperLU's word for a singular matrix
                 return False
             length = cones.longest(self._system.solve(slope, cones.u, cones.offset(None) + drift)[2])
             centring = max((1 - min(length, 1.0)) ** 2, 1e-4)

@@ -1,6 +1,7 @@
 """A user's `scalar_prox`: in plain Python, and compiled where that gives the same numbers."""
 
 import inspect
+from annotationlib import Format
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -19,7 +20,8 @@ class EntryProx:
     def __init__(self, term: Any) -> None:
         self.name, self.function = f"{type(term).__name__}.scalar_prox", type(term).scalar_prox
         own = term.own_fields()
-        declared = inspect.signature(getattr(self.function, "py_func", self.function)).parameters
+        plain = getattr(self.function, "py_func", self.function)
+        declared = inspect.signature(plain, annotation_format=Format.STRING).parameters
         taken = list(declared)[2:]
         if not set(taken) <= set(own):
             taken = own

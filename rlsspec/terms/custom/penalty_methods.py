@@ -68,7 +68,7 @@ class PenaltyMethods:
         return 1
 
     @cached_property
-    def form(self) -> "Form | None":
+    def form(self) -> Form | None:
         if "cvxpy" not in self.given:
             return None
         import cvxpy as cp

@@ -26,7 +26,7 @@ class Tree(NamedTuple):
     kind: str  # number, name, column, call, index, slice, none, negate, or an operator
     text: str
     at: int
-    parts: tuple["Tree", ...] = ()
+    parts: tuple[Tree, ...] = ()
 
 
 def fault(formula: str, at: int, cause: str) -> SpecError:

@@ -47,17 +47,17 @@ class ElasticBox(Function):
     def is_zero(self) -> bool:
         return not (self.has_l1 or self.has_l2 or self.has_bounds)
 
-    def __add__(self, other: "ElasticBox") -> "ElasticBox":
+    def __add__(self, other: ElasticBox) -> ElasticBox:
         if self.is_zero or other.is_zero:
             return other if self.is_zero else self
         lower, upper = np.maximum(self.lower, other.lower), np.minimum(self.upper, other.upper)
         return ElasticBox(self.l1 + other.l1, self.l2 + other.l2, lower, upper)
 
-    def with_strength(self, strength: float) -> "ElasticBox":
+    def with_strength(self, strength: float) -> ElasticBox:
         l1, l2 = (strength * self.l1 if self.has_l1 else _ZERO), (strength * self.l2 if self.has_l2 else _ZERO)
         return ElasticBox(l1, l2, self.lower, self.upper)
 
-    def rows(self, picked: Array) -> "ElasticBox":
+    def rows(self, picked: Array) -> ElasticBox:
         return ElasticBox(*(a if a.size == 1 else a[picked] for a in (self.l1, self.l2, self.lower, self.upper)))
 
     def clip(self, z: Array) -> Array:

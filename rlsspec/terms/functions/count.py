@@ -35,7 +35,7 @@ class PricedCount(Count):
     def value(self, z: Array) -> float:
         return float(self.prices @ self.used(z))
 
-    def with_strength(self, strength: float) -> "PricedCount":
+    def with_strength(self, strength: float) -> PricedCount:
         return replace(self, prices=strength * self.prices)
 
     def default_grid(self, gradient: Array, curvatures: Array, rows: int) -> Array:
@@ -57,7 +57,7 @@ class LimitedCount(Count):
     def violation(self, z: Array, size: Array) -> float:
         return float(max(int(self.used(z).sum()) - self.limit, 0))
 
-    def with_strength(self, strength: float) -> "LimitedCount":
+    def with_strength(self, strength: float) -> LimitedCount:
         if strength != int(strength):
             raise SpecError(f"cardinality counts coefficients, so k cannot be {strength:g}. Give whole numbers.")
         return replace(self, limit=min(int(strength), self.groups))

@@ -38,7 +38,7 @@ class CustomPenalty(Function):
         scalar = self._methods.entry_prox and self._methods.entry_prox.scalar
         return replace(scalar, weights=self._strength * self._methods.weights) if scalar else None
 
-    def with_strength(self, strength: float) -> "CustomPenalty":
+    def with_strength(self, strength: float) -> CustomPenalty:
         return CustomPenalty(self._methods, strength * self._strength, self._domain)
 
     def value(self, z: Array) -> float:

@@ -50,7 +50,7 @@ class FoldedConcave(Function):
     def scalar(self) -> ScalarProx:
         return ScalarProx(folded_prox, (self.lam, self.knee, self.end), self.weights, _packed_prox)
 
-    def with_strength(self, strength: float) -> "FoldedConcave":
+    def with_strength(self, strength: float) -> FoldedConcave:
         return replace(self, lam=strength * self.lam)
 
     def value(self, z: Array) -> float:

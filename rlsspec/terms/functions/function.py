@@ -50,7 +50,7 @@ class Function(ABC):
         """How far z lies outside the domain, relative to its scale. `size` is that of the terms summed into z."""
         return 0.0
 
-    def with_strength(self, strength: float) -> "Function":
+    def with_strength(self, strength: float) -> Function:
         """This function, built at lambda 1, at another positive lambda."""
         raise NotImplementedError
 

@@ -31,7 +31,7 @@ class GroupNorm(Function):
     def value(self, z: Array) -> float:
         return float((self.weights * self.norms(z)).sum())
 
-    def with_strength(self, strength: float) -> "GroupNorm":
+    def with_strength(self, strength: float) -> GroupNorm:
         return replace(self, weights=strength * self.weights)
 
     def cvxpy(self, z: Expression, unit: Array) -> Conic:

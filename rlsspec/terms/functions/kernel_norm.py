@@ -21,7 +21,7 @@ class KernelNorm(Function):
     def value(self, z: Array) -> float:
         return self.weight * self.design.squared_norm(z) / 2
 
-    def with_strength(self, strength: float) -> "KernelNorm":
+    def with_strength(self, strength: float) -> KernelNorm:
         return KernelNorm(self.design, strength * self.weight)
 
     def gradient(self, z: Array) -> Array:

@@ -32,7 +32,7 @@ class NuclearNorm(Norm):
     def dual_norm(self, u: Array) -> float:
         return float(np.linalg.norm(u, 2)) / self.weight
 
-    def with_strength(self, strength: float) -> "NuclearNorm":
+    def with_strength(self, strength: float) -> NuclearNorm:
         return NuclearNorm(strength * self.weight)
 
     def cvxpy(self, z: Expression, unit: Array) -> Conic:

@@ -24,7 +24,7 @@ class Quadratic(Function):
     def value(self, z: Array) -> float:
         return sum_by_rows(lambda s, c, part: weighted_square(s, part - c), self.weights, self.center, z) / 2
 
-    def with_strength(self, strength: float) -> "Quadratic":
+    def with_strength(self, strength: float) -> Quadratic:
         return Quadratic(strength * self.weights, self.center)
 
     def cvxpy(self, z: Expression, unit: Array) -> Conic:

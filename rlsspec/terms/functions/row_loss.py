@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class RowLoss(Function):
     """Σ weights·loss(y, z + offset). `weights` has shape (1, 1) or (rows, 1), and is 0 for an unlabelled row."""
 
-    loss: "Loss"
+    loss: Loss
     y: Array
     weights: Array
     offset: Array | None = None

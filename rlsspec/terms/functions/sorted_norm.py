@@ -36,7 +36,7 @@ class SortedNorm(Norm):
     def dual_norm(self, u: Array) -> float:
         return float((self._ranked(u)[0].cumsum(axis=0) / self.weights.cumsum(axis=0)).max())
 
-    def with_strength(self, strength: float) -> "SortedNorm":
+    def with_strength(self, strength: float) -> SortedNorm:
         return SortedNorm(strength * self.weights)
 
     def prox(self, v: Array, step: float) -> Array:

@@ -60,7 +60,7 @@ class Expression(Penalty, name="expression"):
     )
 
     @model_validator(mode="after")
-    def _parses(self) -> "Expression":
+    def _parses(self) -> Expression:
         try:
             parse(self.text, self.parameters)
         except SpecError as error:

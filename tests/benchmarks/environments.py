@@ -1,17 +1,19 @@
 """The peers' own virtual environments, filled on demand."""
 
 import json
+import os
 import subprocess
 import sys
-import venv
 from functools import cache
 from pathlib import Path
+from shutil import which
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / ".venv-peers"
 COMPANIONS = {"adelie": ["numpy==1.26.*"], "el0ps": ["mpich"], "prox-tv": ["numpy"], "scikit-learn": ["pandas"]}
+ADELIE_PYTHON = os.environ.get("ADELIE_PYTHON", "python3.12")  # the last that its NumPy, 1.26, was built for
 HINTS = {
-    "adelie": "; it needs NumPy 1.26, so Python 3.12 or older: make .venv-peers-adelie afresh with one of those",
+    "python-glmnet": "; it compiles Fortran (Debian: apt-get install gfortran)",
     "prox-tv": "; it compiles against LAPACKE (Debian: apt-get install liblapacke-dev)",
 }
 LIST_VERSIONS = """
@@ -31,10 +33,10 @@ def versions(python):
 
 @cache
 def python_with(package):
-    folder = ROOT / ".venv-peers-adelie" if package == "adelie" else PEERS
+    folder, base = (ROOT / ".venv-peers-adelie", ADELIE_PYTHON) if package == "adelie" else (PEERS, sys.executable)
     python = str(folder / "bin" / "python")
-    if not Path(python).exists():
-        venv.create(folder, with_pip=True, symlinks=True)
+    if not Path(python).exists() and (not which(base) or subprocess.run([base, "-m", "venv", folder]).returncode):
+        raise Failed(f"absent: {base} could not make {folder.name}. ADELIE_PYTHON names a Python 3.12 for adelie")
     if package not in versions(python):
         print(f"installing {package} in {folder.name}", file=sys.stderr)
         wanted = [package, *COMPANIONS.get(package, [])]

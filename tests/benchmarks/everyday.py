@@ -4,6 +4,7 @@ python tests/benchmarks/everyday.py [WORD ...]
 """
 
 import sys
+import time
 import warnings
 from functools import partial
 
@@ -20,6 +21,7 @@ import rlsspec as rs
 SHAPES = ((300, 100), (3000, 300), (200, 2000), (30_000, 100), (3000, 3000), "sparse")
 TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8)
 SLOWEST = 15.0  # seconds, after which a peer gets no tighter tolerance
+SETTLE = 0.3  # seconds, for the last contender's threads to stop spinning
 LOSSES = {
     "half_squared": lambda y, f: (y - f) ** 2 / 2,
     "logistic": lambda y, f: np.logaddexp(0, -y * f),
@@ -28,6 +30,7 @@ LOSSES = {
     "squared_hinge": lambda y, f: np.maximum(1 - y * f, 0) ** 2,
 }
 LOGISTIC = [partial(lm.LogisticRegression, solver=name, max_iter=10_000) for name in ("lbfgs", "newton-cg")]
+L1_SOLVERS = {}, {"solver": "liblinear", "intercept_scaling": 1e3}
 
 
 def models(n, top):
@@ -49,7 +52,7 @@ def models(n, top):
         "squared hinge": ("squared_hinge", *ridge, [partial(LinearSVC, intercept_scaling=30, **many)]),
         "l1 logistic": (
             *("logistic", rs.Lasso(lam / 2), lambda w: lam / 2 * abs(w).sum()),
-            [partial(lm.LogisticRegression, C=2 / lam / n, l1_ratio=1, solver="liblinear", intercept_scaling=1e3)],
+            [partial(lm.LogisticRegression, alpha=lam * n / 2, l1_ratio=1, **options) for options in L1_SOLVERS],
         ),
     }
 
@@ -66,6 +69,7 @@ def cell(name, shape):
     X, y, coded = data(models(1, 1.0)[name][0], shape)
     top = np.abs(X.T @ (coded - coded.mean(axis=0))).max() / len(y)
     loss, penalty, value, peers = models(len(y), top)[name]
+    time.sleep(SETTLE)
     ours, fit = best_seconds(lambda: rs.fit(rs.Spec(loss, penalty), X, y), 5, 1.0)
     assert fit.status == "optimal"
 
@@ -80,6 +84,7 @@ def cell(name, shape):
             assert excess(model) > -1e-9
             if excess(model) <= 1e-6 or seconds > SLOWEST:
                 break
+        time.sleep(SETTLE)
         times.append(seconds if seconds > 1 else best_seconds(partial(peer(tol=tol).fit, X, y), 5, 1.0)[0])
     return f"{min(times) / ours:.1f}× ({ms(ours)})"
 

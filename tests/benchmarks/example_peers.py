@@ -97,8 +97,7 @@ def best_subset(X, y):
 
 
 def sparse_logistic(X, y):
-    options = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 1e3, "tol": 1e-6}
-    return LogisticRegression(C=50 / len(y), **options).fit(standardised(X), y)
+    return LogisticRegression(alpha=len(y) / 50, l1_ratio=1, tol=1e-6).fit(standardised(X), y)
 
 
 BY_HAND = {
@@ -117,7 +116,7 @@ LIBRARIES = {
         "`KernelRidge`",
         lambda X, y: KernelRidge(3e-4 * len(y), kernel="rbf", gamma=0.05).fit(standardised(X), y),
     ),
-    "sparse_logistic": ("liblinear", sparse_logistic),
+    "sparse_logistic": ("LogisticRegression", sparse_logistic),
     "svr": ("`SVR`", lambda X, y: SVR(gamma=0.1, tol=1e-6).fit(X, y)),
     "two_moons_lapsvm": ("the dense formula and `SVC`", two_moons_lapsvm),
     "two_moons_svm": ("`SVC`", two_moons_svm),

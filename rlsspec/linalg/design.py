@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rlsspec.linalg.arrays import AnyMatrix, Array, Indices
+from rlsspec.clock import check_clock
+from rlsspec.linalg.arrays import AnyMatrix, Array, Indices, column_chunks
 
 
 class Design(ABC):
@@ -49,6 +50,24 @@ class Design(ABC):
     def gram(self, weights: Array, picked: Indices | None = None) -> Array:
         """Xᵀ·diag(weights)·X on the picked columns."""
         return cross_product(self.explicit(picked), None, weights)
+
+    def row_gram(self, column_weights: Array) -> Array:
+        """X·diag(column_weights)·Xᵀ."""
+        rows, columns = self.shape
+        if self.is_sparse:
+            matrix, shift = self.explicit()
+            weighted = column_weights[:, 0] * shift
+            lean = matrix @ weighted
+            return (
+                cross_product((matrix.T, np.zeros(0)), None, column_weights) - lean - lean[:, None] + shift @ weighted
+            )
+        gram = np.zeros((rows, rows))
+        for chunk in column_chunks(np.arange(columns), min(rows, 500)):
+            check_clock()
+            block = self.columns(chunk)
+            block *= np.sqrt(column_weights[chunk].T)
+            gram += block @ block.T
+        return gram
 
     def unit_columns(self) -> Array | None:
         """A dense design's columns and then a constant one, each of length 1 or 0, in single precision."""

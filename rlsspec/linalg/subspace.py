@@ -59,9 +59,11 @@ def trusted_cholesky(gram: Array, largest_condition: float) -> Array | None:
 
 
 def cholesky_solve(factor: Array, target: Array) -> Array:
-    from scipy.linalg import lapack
+    from scipy.linalg import blas, lapack
 
-    with serial_blas(target.size * len(target) if target.size > len(target) else 0):
+    if target.size == len(target) > 0:  # LAPACK would repack the whole factor for the one column
+        return blas.dtrsv(factor, blas.dtrsv(factor, target.ravel(), trans=1)).reshape(target.shape)
+    with serial_blas(target.size * len(target)):
         solution: Array = lapack.dpotrs(factor, target)[0]
     return solution
 

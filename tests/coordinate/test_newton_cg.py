@@ -1,3 +1,4 @@
+import cvxpy as cp
 import numpy as np
 import pytest
 from random_specs import make_case
@@ -6,6 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import rlsspec as rs
+from rlsspec.solvers.smooth.row_inverse import RowInverse
 
 LOSSES = ["logistic", "multinomial", "poisson", "huber", "squared_hinge"]
 
@@ -47,3 +49,27 @@ def test_an_iteration_limit_gives_an_honest_gap():
     with pytest.warns(rs.FitWarning):
         fit = case.fit(solver="newton", max_iterations=1)
     assert fit.certificate.lower_bound <= case.optimum() < fit.objective
+
+
+@pytest.mark.parametrize("loss", ["squared_hinge", "huber", "logistic", "poisson"])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_near_interpolation_it_agrees_with_cvxpy_by_hand(loss, intercept, monkeypatch):
+    inverses = []
+    at = RowInverse.at
+    monkeypatch.setattr(RowInverse, "at", lambda *given: inverses.append(1) or at(*given))
+    rng = np.random.default_rng(4)
+    X = 3 + np.cumsum(rng.standard_normal((48, 100)), axis=1) / 5
+    y = rng.poisson(2.0, 48).astype(float) if loss in ("huber", "poisson") else rng.choice([-1.0, 1.0], 48)
+    factors = rng.uniform(0.5, 2, 100)
+    fit = rs.fit(rs.Spec(loss, rs.Ridge(1e-5, factors=factors), intercept=intercept), X, y, solver="newton")
+    w = cp.Variable(100)
+    f = X @ w + intercept * cp.Variable()
+    rows = {
+        "squared_hinge": cp.square(cp.pos(1 - cp.multiply(y, f))),
+        "huber": cp.huber(y - f, 1) / 2,
+        "logistic": cp.logistic(-cp.multiply(y, f)),
+        "poisson": cp.exp(f) - cp.multiply(y, f),
+    }[loss]
+    cp.Problem(cp.Minimize(1e3 * (cp.mean(rows) + 1e-5 * factors @ cp.square(w)))).solve("CLARABEL")
+    assert inverses and fit.status == "optimal"
+    np.testing.assert_allclose(fit.coef, w.value, atol=1e-4 * abs(w.value).max())

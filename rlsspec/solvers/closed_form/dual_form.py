@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rlsspec.clock import check_clock
-from rlsspec.linalg.arrays import EPS, Array, column_chunks, reciprocal, side_by_side
-from rlsspec.linalg.design import Design, cross_product
+from rlsspec.linalg.arrays import EPS, Array, reciprocal, side_by_side
 from rlsspec.linalg.subspace import ScaledSvd, cholesky_solve, trusted_cholesky
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.least_squares import penalty_gradient, quadratic_blocks, squared_loss
@@ -20,22 +19,6 @@ def _diagonal(problem: Problem) -> tuple[Array, Array]:
     weights = np.broadcast_to(weights, (problem.design.shape[1], 1))
     zero = np.zeros(problem.coef_shape)
     return weights, zero - penalty_gradient(problem, zero) * reciprocal(weights)
-
-
-def _row_gram(design: Design, column_weights: Array) -> Array:
-    rows, columns = design.shape
-    if design.is_sparse:
-        matrix, shift = design.explicit()
-        weighted = column_weights[:, 0] * shift
-        lean = matrix @ weighted
-        return cross_product((matrix.T, np.zeros(0)), None, column_weights) - lean - lean[:, None] + shift @ weighted
-    gram = np.zeros((rows, rows))
-    for chunk in column_chunks(np.arange(columns), min(rows, 500)):
-        check_clock()
-        block = design.columns(chunk)
-        block *= np.sqrt(column_weights[chunk].T)
-        gram += block @ block.T
-    return gram
 
 
 def solve(problems: Sequence[Problem], strengths: Sequence[float]) -> Iterator[Array]:
@@ -69,7 +52,7 @@ def _proportional(problem: Problem, weights: Array, center: Array, ridges: list[
     def lift(duals: Array) -> Array:
         return spread * design.adjoint(root * project(duals))
 
-    gram = project(project(root * _row_gram(design, spread) * root.T).T)
+    gram = project(project(root * design.row_gram(spread) * root.T).T)
     # The projected directions play no part; filling them in keeps the condition number honest.
     gram += (gram.trace() / rows or 1.0) * (basis @ basis.T)
     factor = trusted_cholesky(gram + ridges[0] * np.eye(rows), _LARGEST_CONDITION) if len(ridges) == 1 else None

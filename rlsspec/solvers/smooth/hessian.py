@@ -3,6 +3,9 @@
 It only steers the method, so a dense design is read in single precision, which halves the memory traffic.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from rlsspec.clock import check_clock
@@ -10,6 +13,7 @@ from rlsspec.linalg.arrays import Array, matrix_times, norm, reciprocal
 from rlsspec.linalg.conjugate_gradients import conjugate_gradients
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.least_squares import penalty_diagonal, penalty_hessian, quadratic_blocks
+from rlsspec.solvers.smooth.row_inverse import RowInverse
 from rlsspec.terms.functions.softmax import Softmax
 
 _LARGEST_INVERSE = 4000
@@ -27,12 +31,15 @@ class Hessian:
         self._type = np.float64 if self._single is None else np.float32
         self.products_left = np.inf  # after which `solve` gives up
         self._shares: Array | None = None  # each class's probability, under a softmax
-        self._inverse: Array | None = None  # in the problem's own units, and perhaps of an earlier Hessian
+        # In the problem's own units, and perhaps of an earlier Hessian.
+        self._inverse: Callable[[Array], Array] | None = None
+        self._by_rows = RowInverse()
         rows, columns = design.shape
         # What an inverse costs, in products. One is made when as many have been spent for the lack of it.
-        self._upkeep, self._debt = (4 + columns / 10 * (1 + 4 * columns / rows)) / problem.targets**0.5, 0.0
+        self._columns_upkeep = (4 + columns / 10 * (1 + 4 * columns / rows)) / problem.targets**0.5
+        self._debt = 0.0
         if self._single is None or columns > min(_LARGEST_INVERSE, 2 * rows):
-            self._upkeep = np.inf
+            self._columns_upkeep = np.inf
 
     def move_to(self, problem: Problem, predictions: Array, floor: Array) -> None:
         """`floor` stands in for the curvature on a straight stretch of the loss."""
@@ -45,13 +52,17 @@ class Hessian:
             rows = loss.curvature(predictions) + np.zeros_like(predictions)
             rows = np.where(rows > 0, rows, floor)
             typical = float(rows.mean())
-        typical = max(typical, 1e-100)
+        typical, self._curvature = max(typical, 1e-100), rows
         self._rows: Array = np.ascontiguousarray(rows.T / typical, self._type)
         diagonal, ridge = typical * self._lengths**2, np.zeros_like(self._lengths)
         diagonal[:-1] += penalty_diagonal(problem)
         ridge[:-1], self.units = problem.box.l2, reciprocal(np.sqrt(diagonal))
         self._ridge, self._blocks = ridge * self.units**2, list(quadratic_blocks(problem))
         self._into_loss = typical**0.5 * self.units * (self._lengths > 0 if self._single is None else self._lengths)
+
+    @property
+    def _upkeep(self) -> float:
+        return min(self._columns_upkeep, self._by_rows.upkeep(self._problem))
 
     def solve(self, target: Array, share: float) -> Array | None:
         """Leaving this share of the target's square. None if that takes too long."""
@@ -92,9 +103,16 @@ class Hessian:
         if self._inverse is None:
             return residual
         scale = reciprocal(self.units)
-        return scale * (self._inverse @ (scale * residual))
+        return scale * self._inverse(scale * residual)
 
     def _invert(self) -> None:
+        if self._upkeep < self._columns_upkeep:
+            self._inverse = self._by_rows.at(self._problem, self._curvature[:, 0])
+        else:
+            self._inverse = partial(np.matmul, self._columns_inverse())
+        self._debt = 0.0
+
+    def _columns_inverse(self) -> Array:
         """One inverse serves all targets, with each row's mean curvature."""
         assert self._single is not None
         rows = self._rows if self._shares is None else self._rows * (1 - self._shares)
@@ -107,4 +125,4 @@ class Hessian:
         matrix *= self._into_loss * self._into_loss.T
         matrix[:-1, :-1] += self.units[:-1] * penalty_hessian(self._problem) * self.units[:-1].T
         matrix.flat[:: size + 1] += self._ridge[:, 0] + 1e-6  # above the round-off of single precision
-        self._inverse, self._debt = self.units * np.linalg.inv(matrix) * self.units.T, 0.0
+        return self.units * np.linalg.inv(matrix) * self.units.T

@@ -5,6 +5,7 @@ from rlsspec.clock import check_clock
 from rlsspec.linalg.arrays import Array
 from rlsspec.problem.problem import Problem
 from rlsspec.solvers.referee import Referee
+from rlsspec.solvers.smooth.continuation import through_stiffer_ridges
 from rlsspec.solvers.smooth.hessian import Hessian
 from rlsspec.solvers.smooth.point import Point
 from rlsspec.solvers.solver import Solver
@@ -40,9 +41,12 @@ class NewtonCg(Solver):
         hessian, past = Hessian(first), list[tuple[float, Array]]()
         goal = min(_SINGLE_FIT if len(strengths) == 1 else _ON_A_PATH, 1e-3 * referee.tolerance)
         for index in referee.pending:
-            point = Point(referee.problem(index), _forecast(past, strengths[index], first))
+            problem, start = referee.problem(index), _forecast(past, strengths[index], first)
             if referee.automatic:
-                hessian.products_left = max(_FEWEST_PRODUCTS, _PRODUCTS_AN_UNKNOWN * point.x.size)
+                hessian.products_left = max(_FEWEST_PRODUCTS, _PRODUCTS_AN_UNKNOWN * start.size)
+            if not past and not referee.max_iterations:
+                start = through_stiffer_ridges(problem, hessian, start)
+            point = Point(problem, start)
             # Where the loss's dual has a bounded domain, the gap can be of first order in the gradient.
             for aim in (goal, _ROUND_OFF):
                 settled = point.minimise(hessian, aim, referee.max_iterations or _MOST_STEPS)

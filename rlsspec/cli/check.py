@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    spec_files: Annotated[list[Path], typer.Argument(metavar="SPEC...", help="Specs to check.", readable=False)],
+    spec_files: Annotated[list[Path], typer.Argument(metavar="SPEC", help="Specs to check.", readable=False)],
     plugin: Plugins = None,
 ) -> None:
     """Check specs and the files they name, without solving."""

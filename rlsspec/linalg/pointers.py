@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -15,7 +16,9 @@ SCALAR_SIGNATURE = types.float64(types.float64, types.float64, types.CPointer(ty
 @lru_cache(maxsize=64)
 def scalar_pointer(function: Callable[..., float], count: int) -> Any:
     """`function(v, t, *parameters)`, with `count` parameters, as a cfunc of SCALAR_SIGNATURE."""
-    inner = numba.njit(error_model="numpy")(function)
+    # A copy with no annotations: numba would evaluate them, and they may name what only a type checker imports.
+    bare = FunctionType(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
+    inner = numba.njit(error_model="numpy")(bare)
 
     def with_parameters(v: float, t: float, parameters: Any) -> float:
         return inner(v, t, *to_fixed_tuple(numba.carray(parameters, count), count))

@@ -35,14 +35,23 @@ class Checked:
         return core_schema.no_info_plain_validator_function(self.convert, metadata={"form": self.form})
 
 
-def guarded(schema: Any, in_union: bool = False) -> Any:
+def guarded(schema: Any, resolve: Callable[[Any], Any], in_union: bool = False, inside: tuple[str, ...] = ()) -> Any:
     """A core schema that refuses true and NaN as numbers, takes NumPy's values, and stores only hashable ones."""
     if isinstance(schema, list):
-        return [guarded(entry, in_union) for entry in schema]
+        return [guarded(entry, resolve, in_union, inside) for entry in schema]
     if not isinstance(schema, dict):
         return schema
     kind = schema["type"]
-    schema = schema | {key: guarded(schema[key], kind == "union") for key in _CHILDREN if key in schema}
+    if kind == "definition-ref":  # such as an alias made by `type`; `inside` lists those being written out
+        if (name := schema["schema_ref"]) in inside:
+            return core_schema.no_info_after_validator_function(freeze, schema)
+        written_out = {key: value for key, value in resolve(schema).items() if key != "ref"}
+        return guarded(written_out, resolve, in_union, (*inside, name))
+    if kind == "json-or-python" and schema["json_schema"]["type"] == "list":  # a Sequence
+        return guarded(schema["json_schema"], resolve, in_union, inside)
+    schema = schema | {
+        key: guarded(schema[key], resolve, kind == "union", inside) for key in _CHILDREN if key in schema
+    }
     # Beside other branches, text must not swallow their numbers.
     if kind in _BEFORE and not (in_union and kind == "str"):
         schema = core_schema.no_info_before_validator_function(_BEFORE[kind], schema)

@@ -67,7 +67,7 @@ class Node(BaseModel):
         schema = inner = handler(source)
         while "fields" not in (inner := handler.resolve_ref_schema(inner)):
             inner = inner["schema"]
-        inner["fields"] = {name: guarded(field) for name, field in inner["fields"].items()}
+        inner["fields"] = {name: guarded(field, handler.resolve_ref_schema) for name, field in inner["fields"].items()}
         return schema
 
     def _values(self) -> tuple[Any, ...]:

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Sequence
 from typing import ClassVar
 
 import cvxpy as cp
@@ -175,4 +176,27 @@ def test_annotations_may_name_what_only_a_type_checker_imports():
             return v if v * v > 2 * t else 0.0
 
     fit = rs.fit(rs.Spec({"type": "half_squared", "reduction": "sum"}, Typed(1), intercept=False), np.eye(2), [3, 1])
-    assert (fit.status, list(fit.coef)) == ("local", pytest.approx([3, 0]))
+    assert (fit.status, fit.solver, list(fit.coef)) == ("local", "coordinate_descent", pytest.approx([3, 0]))
+
+
+type Weight = float
+type Group = Sequence[int]
+type Tree = int | list[Tree]
+
+
+class Aliased(rs.Penalty):
+    groups: list[Group]
+    weight: Weight = 1.0
+    tree: Tree = 0
+
+    def cvxpy(self, w):
+        return self.weight * sum(cp.norm1(w[list(group)]) for group in self.groups)
+
+
+def test_fields_typed_by_an_alias_are_checked_and_frozen_like_any_other():
+    penalty = Aliased(0.05, [[0, 1, 2], np.arange(3, 8)], 2, [1, [2, [3]]])
+    fit, lasso = (rs.fit(rs.Spec("squared", term), X, y) for term in (penalty, rs.Lasso(0.1)))
+    assert fit.objective == pytest.approx(lasso.objective, rel=1e-7)
+    for wrong in (np.nan, True):
+        with pytest.raises(rs.SpecError, match="weight"):
+            Aliased(0.1, [[0]], wrong)

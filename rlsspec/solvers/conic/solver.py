@@ -33,7 +33,8 @@ class AnyBackEnd(Solver):
 
     def refusal(self, problem: Problem) -> str | None:
         if not any(back_end.installed for back_end in self.back_ends):
-            return f"is not installed (pip install {self.back_ends[0].name})"
+            needs = ", which needs a C compiler" if self.back_ends[0] is ECOS else ""
+            return f"is not installed (pip install {self.back_ends[0].name}{needs})"
         for block in problem.blocks:
             if block.function.cvxpy_entries(problem.coef_shape) > _MOST_ENTRIES:
                 return f"would expand {block.label} past its limit of {_MOST_ENTRIES:,} numbers"

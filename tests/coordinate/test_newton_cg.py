@@ -1,6 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from random_specs import LOSSES as LOSS_FORMS
 from random_specs import make_case
 from reference import regression_data
 from scipy import sparse
@@ -61,15 +62,11 @@ def test_near_interpolation_it_agrees_with_cvxpy_by_hand(loss, intercept, monkey
     X = 3 + np.cumsum(rng.standard_normal((48, 100)), axis=1) / 5
     y = rng.poisson(2.0, 48).astype(float) if loss in ("huber", "poisson") else rng.choice([-1.0, 1.0], 48)
     factors = rng.uniform(0.5, 2, 100)
-    fit = rs.fit(rs.Spec(loss, rs.Ridge(1e-5, factors=factors), intercept=intercept), X, y, solver="newton")
+    fields, _, row_loss = LOSS_FORMS[loss]
+    spec = rs.Spec({"type": loss, **fields}, rs.Ridge(1e-5, factors=factors), intercept=intercept)
+    fit = rs.fit(spec, X, y, solver="newton")
     w = cp.Variable(100)
-    f = X @ w + intercept * cp.Variable()
-    rows = {
-        "squared_hinge": cp.square(cp.pos(1 - cp.multiply(y, f))),
-        "huber": cp.huber(y - f, 1) / 2,
-        "logistic": cp.logistic(-cp.multiply(y, f)),
-        "poisson": cp.exp(f) - cp.multiply(y, f),
-    }[loss]
+    rows = row_loss(y, X @ w + intercept * cp.Variable())
     cp.Problem(cp.Minimize(1e3 * (cp.mean(rows) + 1e-5 * factors @ cp.square(w)))).solve("CLARABEL")
     assert inverses and fit.status == "optimal"
     np.testing.assert_allclose(fit.coef, w.value, atol=1e-4 * abs(w.value).max())

@@ -29,7 +29,7 @@ def through_stiffer_ridges(problem: Problem, hessian: Hessian, x: Array) -> Arra
     stiffest = min(_STIFF_RIDGE * curvature / np.mean(problem.box.l2), 1e12)
     rungs = min(int(np.log10(max(3 * stiffest, 1.0))), _MOST_RUNGS)
     for factor in stiffest ** np.linspace(1, 0, rungs, endpoint=False):
-        point = Point(replace(problem, box=replace(problem.box, l2=factor * problem.box.l2)), x)
+        point = Point(replace(problem, box=problem.box.with_strength(factor)), x)
         if not point.minimise(hessian, _RUNG_GAP, _MOST_STEPS):
             break
         x = point.x

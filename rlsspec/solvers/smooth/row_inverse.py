@@ -41,7 +41,8 @@ class RowInverse:
             self._spread = softness / size
             self._gram = design.row_gram(self._spread)
         reach = np.maximum(size * self._gram.diagonal(), 1e-300)
-        kept = np.flatnonzero(curvature * reach >= min(_FAINTEST, (curvature * reach).max()))
+        stiffness = curvature * reach
+        kept = np.flatnonzero(stiffness >= min(_FAINTEST, stiffness.max()))
         self._kept, roots = len(kept), np.sqrt(np.minimum(curvature[kept], _STIFFEST / reach[kept]))[:, None]
         system = self._gram.take(kept, axis=0).take(kept, axis=1)
         system *= size * roots

@@ -20,8 +20,8 @@ class EntryProx:
     def __init__(self, term: Any) -> None:
         self.name, self.function = f"{type(term).__name__}.scalar_prox", type(term).scalar_prox
         own = term.own_fields()
-        plain = getattr(self.function, "py_func", self.function)
-        declared = inspect.signature(plain, annotation_format=Format.STRING).parameters
+        self._uncompiled = getattr(self.function, "py_func", self.function)
+        declared = inspect.signature(self._uncompiled, annotation_format=Format.STRING).parameters
         taken = list(declared)[2:]
         if not set(taken) <= set(own):
             taken = own
@@ -52,8 +52,7 @@ class EntryProx:
 
     @cached_property
     def _scalar(self) -> ScalarProx:
-        function = getattr(self.function, "py_func", self.function)
-        return ScalarProx(function, tuple(map(float, self.parameters)), np.ones((1, 1)))
+        return ScalarProx(self._uncompiled, tuple(map(float, self.parameters)), np.ones((1, 1)))
 
     @cached_property
     def _pointer(self) -> Any:
